@@ -1,0 +1,216 @@
+//! Zip and tar archives as lists of members.
+//!
+//! Members are read where they lie, and their names never reach the file system. Only an archive that has no
+//! random access, such as a compressed tar, is first unpacked to one nameless scratch file in the cache.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufReader, Read};
+
+use flate2::CrcReader;
+use zip::CompressionMethod;
+
+use super::codec::{Codec, has_suffix};
+use super::slice::Slice;
+use super::{Body, Input, Reader, peek, strip_compression};
+use crate::{Context, Error, Result};
+
+const SUFFIXES: [&str; 7] = [".zip", ".tar", ".tgz", ".tzst", ".txz", ".tbz2", ".tbz"];
+const MAX_DEPTH: usize = 8;
+const MAX_MEMBERS: usize = 10_000_000;
+
+/// A file in an archive.
+#[derive(Clone)]
+pub(crate) struct Member {
+    /// Its path within the archive, with `/` between names. A nested archive counts as a folder.
+    pub path: String,
+    pub input: Input,
+}
+
+/// Whether `name` is that of a zip or tar archive.
+pub(crate) fn is_archive_name(name: &str) -> bool {
+    SUFFIXES.iter().any(|suffix| has_suffix(strip_compression(name), suffix))
+}
+
+/// Whether the file or folder `name` is hidden, or is something that a system keeps beside a user's files.
+pub(crate) fn is_sidecar(name: &str) -> bool {
+    let is_system =
+        ["__MACOSX", "Thumbs.db", "desktop.ini"].iter().any(|known| name.eq_ignore_ascii_case(known));
+    is_system || name.starts_with('.') && name != ".."
+}
+
+fn is_zip(head: &[u8]) -> bool {
+    head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06")
+}
+
+/// The oldest tars have no mark, so go by the first header's checksum.
+fn is_tar(head: &[u8]) -> bool {
+    let Some(block) = head.get(..512).filter(|block| block.contains(&0)) else { return false };
+    let mut header = tar::Header::from_byte_slice(block).clone();
+    let stated = header.cksum().ok();
+    header.set_cksum();
+    stated == header.cksum().ok()
+}
+
+impl Input {
+    /// Whether the content is an archive, whatever its name. A stream loses nothing by this look.
+    pub fn is_archive(&mut self) -> Result<bool> {
+        let (head, reader) = peek(self.open()?).map_err(|cause| self.failure(cause))?;
+        if matches!(self.body, Body::Stream(_)) {
+            *self = Self::once(strip_compression(&self.name).into(), reader);
+        }
+        Ok(is_archive_name(&self.name) || is_zip(&head) || is_tar(&head))
+    }
+
+    /// The files of this archive, sorted by path, without sidecars.
+    ///
+    /// An archive within it is replaced by its own members if `descend` accepts its path.
+    pub fn members(&self, descend: &dyn Fn(&str) -> bool, context: &Context) -> Result<Vec<Member>> {
+        let mut members = Vec::new();
+        self.collect("", 1, descend, &mut members, context)?;
+        Ok(members)
+    }
+
+    fn collect(
+        &self,
+        prefix: &str,
+        depth: usize,
+        descend: &dyn Fn(&str) -> bool,
+        members: &mut Vec<Member>,
+        context: &Context,
+    ) -> Result<()> {
+        for (names, body) in self.entries(context)? {
+            let input = Self { name: format!("{}/{}", self.name, names.join("/")).into(), body };
+            let path = format!("{prefix}{}", names.join("/"));
+            if depth > MAX_DEPTH || members.len() == MAX_MEMBERS {
+                let message = format!(
+                    "{} is past the limit of {MAX_DEPTH} nested archives or {MAX_MEMBERS} members",
+                    input.name
+                );
+                return Err(Error::input(message).with_hint("unpack it yourself"));
+            } else if is_archive_name(&path) && descend(&path) {
+                input.collect(&format!("{path}/"), depth + 1, descend, members, context)?;
+            } else {
+                members.push(Member { path, input });
+            }
+        }
+        context.check()
+    }
+
+    fn entries(&self, context: &Context) -> Result<Entries> {
+        let slice = self.seekable(context)?;
+        let (head, _) =
+            slice.open().and_then(|reader| peek(Box::new(reader))).map_err(|cause| self.failure(cause))?;
+        let entries = if is_zip(&head) {
+            zip_entries(&slice)
+        } else if is_tar(&head) {
+            tar_entries(&slice)
+        } else {
+            return Err(self.misnamed(&head, "a zip or tar archive"));
+        };
+        let mut entries = entries.map_err(|cause| self.failure(cause))?;
+        entries.retain(|names, _| !names.is_empty() && !names.iter().any(|name| is_sidecar(name)));
+        Ok(entries)
+    }
+}
+
+/// Files by the names along their paths. As in unpacking, a later entry replaces an earlier one of the same path.
+type Entries = BTreeMap<Vec<String>, Body>;
+
+fn names(path: &str) -> Vec<String> {
+    path.split(['/', '\\']).filter(|name| !matches!(*name, "" | ".")).map(String::from).collect()
+}
+
+fn content(archive: &Slice, start: u64, len: u64) -> io::Result<Slice> {
+    let end = start.checked_add(len).filter(|&end| end <= archive.len());
+    Ok(archive.part(start..end.ok_or_else(|| io::Error::other("a member runs past its end"))?))
+}
+
+fn unsupported(what: String) -> io::Error {
+    io::Error::new(io::ErrorKind::Unsupported, format!("{what}; unpack the archive yourself"))
+}
+
+fn tar_entries(slice: &Slice) -> io::Result<Entries> {
+    let mut entries = Entries::new();
+    let mut end = 0;
+    for entry in tar::Archive::new(slice.open()?).entries_with_seek()? {
+        let entry = entry?;
+        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let kind = entry.header().entry_type();
+        end = entry.raw_file_position().saturating_add(entry.size());
+        if kind.is_gnu_sparse() {
+            return Err(unsupported(format!("{path} is stored sparse")));
+        } else if (kind.is_file() || kind.is_contiguous()) && !path.ends_with('/') {
+            entries
+                .insert(names(&path), Body::Slice(content(slice, entry.raw_file_position(), entry.size())?));
+        } else if kind.is_hard_link() {
+            let original = names(&String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()));
+            let body = entries
+                .get(&original)
+                .ok_or_else(|| io::Error::other(format!("{path} links to no member")))?;
+            entries.insert(names(&path), body.clone());
+        }
+    }
+    // A tar that is cut between two members lacks nothing but its closing blocks.
+    if slice.len() < end.next_multiple_of(512) + 512 {
+        return Err(io::Error::other("it has no end mark"));
+    }
+    Ok(entries)
+}
+
+fn zip_entries(slice: &Slice) -> io::Result<Entries> {
+    let mut archive = zip::ZipArchive::new(BufReader::with_capacity(1024, slice.open()?))?;
+    let mut entries = Entries::new();
+    for index in 0..archive.len() {
+        let entry = archive.by_index_raw(index)?;
+        let path = entry.name()?;
+        if entry.encrypted() {
+            return Err(unsupported(format!("{path} is encrypted")));
+        }
+        if let Some(start) = entry.data_start().filter(|_| entry.is_file()) {
+            let member = ZipMember { method: entry.compression(), size: entry.size(), crc: entry.crc32() };
+            entries
+                .insert(names(&path), Body::Zipped(content(slice, start, entry.compressed_size())?, member));
+        }
+    }
+    Ok(entries)
+}
+
+/// How a zip's member is stored, and what must come of it.
+#[derive(Clone, Copy)]
+pub(super) struct ZipMember {
+    method: CompressionMethod,
+    pub size: u64,
+    crc: u32,
+}
+
+impl ZipMember {
+    pub fn unzip(self, stored: Reader) -> io::Result<Reader> {
+        let reader = match self.method {
+            CompressionMethod::STORE => stored,
+            CompressionMethod::DEFLATE => Box::new(flate2::read::DeflateDecoder::new(stored)),
+            CompressionMethod::BZIP2 => Codec::Bzip2.decoder(stored)?,
+            CompressionMethod::ZSTD => Codec::Zstd.decoder(stored)?,
+            CompressionMethod::XZ => Codec::Xz.decoder(stored)?,
+            other => return Err(unsupported(format!("its compression method, {other}, is not supported"))),
+        };
+        Ok(Box::new(Checked { reader: CrcReader::new(reader), member: self, len: 0 }))
+    }
+}
+
+struct Checked {
+    reader: CrcReader<Reader>,
+    member: ZipMember,
+    len: u64,
+}
+
+impl Read for Checked {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.reader.read(buffer)?;
+        self.len += read as u64;
+        let is_whole = self.len == self.member.size && self.reader.crc().sum() == self.member.crc;
+        if self.len > self.member.size || read == 0 && !buffer.is_empty() && !is_whole {
+            return Err(io::Error::other("its size or checksum is not the one in the zip's directory"));
+        }
+        Ok(read)
+    }
+}

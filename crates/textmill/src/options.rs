@@ -1,0 +1,239 @@
+//! The options, defined once: the same names serve in a recipe, as flags, in Python and in Rust.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Error, Result};
+
+/// How to read and tokenize a corpus. An option that is not set takes the recipe's value, or else its default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// How the files are laid out (default: from the file name)
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Reading"))]
+    pub format: Option<Format>,
+    /// Files for the train split, whatever their names
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub train: Vec<String>,
+    /// Files for the valid split, whatever their names
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub valid: Vec<String>,
+    /// Files for the test split, whatever their names
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub test: Vec<String>,
+    /// Move this share of train to valid: records picked by their content, or the tail where a file is one record
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Reading"))]
+    pub valid_fraction: Option<f64>,
+    /// The field that holds the text (default: text)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub field: Vec<String>,
+    /// The text encoding, such as latin1 or shift_jis; binary lets the bytes tokenizer take any bytes (default: UTF-8)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
+    pub encoding: Option<String>,
+    /// What to do with a line that cannot be read (default: error)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "ACTION", help_heading = "Reading"))]
+    pub on_invalid: Option<OnInvalid>,
+    /// What a record is in plain text (default: a line, or the file for chars and bytes)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "UNIT", help_heading = "Reading"))]
+    pub record: Option<RecordUnit>,
+
+    /// words, basic-english, chars, bytes, or a store to take the tokenizer and vocabulary from (default: words)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Tokenizing"))]
+    pub tokenizer: Option<String>,
+    /// Use this word list in place of learning a vocabulary
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", help_heading = "Tokenizing"))]
+    pub vocab: Option<PathBuf>,
+    /// Keep at most this many tokens, specials and markers included
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Tokenizing"))]
+    pub vocab_size: Option<usize>,
+    /// Keep only tokens that train has at least this often
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Tokenizing"))]
+    pub min_count: Option<u64>,
+    /// The order of the ids after the specials (default: frequency)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "ORDER", help_heading = "Tokenizing"))]
+    pub vocab_order: Option<VocabOrder>,
+    /// Tokens that take the first ids, in this order
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Tokenizing")
+    )]
+    #[serde(deserialize_with = "comma_separated")]
+    pub specials: Option<Vec<String>>,
+    /// The token for words outside the vocabulary (default: `<unk>`)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "T", help_heading = "Tokenizing"))]
+    pub unk: Option<String>,
+    /// The padding token (default: `<pad>`, where the vocabulary has it)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "T", help_heading = "Tokenizing"))]
+    pub pad: Option<String>,
+    /// Start each record with this marker
+    #[cfg_attr(feature = "clap", arg(long, value_name = "T", help_heading = "Tokenizing"))]
+    pub bos: Option<String>,
+    /// End each record with this marker (default: `<eos>`, or none for chars and bytes)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "T", help_heading = "Tokenizing"))]
+    pub eos: Option<String>,
+    /// Add no end marker
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Tokenizing"))]
+    pub no_eos: bool,
+    /// Lower-case the text first
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Tokenizing"))]
+    pub lowercase: bool,
+    /// What to do with a token outside the vocabulary (default: map)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "ACTION", help_heading = "Tokenizing"))]
+    pub unknown: Option<Unknown>,
+    /// Drop, and count, train records of more than this many ids, markers included
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Tokenizing"))]
+    pub drop_longer_than: Option<usize>,
+
+    /// Write the store to this folder (default: into the cache)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "DIR", help_heading = "Running"))]
+    pub out: Option<PathBuf>,
+    /// Replace the store in --out
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Running"))]
+    pub overwrite: bool,
+    /// Worker threads; the result is the same for any number (default: all cores)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Running"))]
+    pub threads: Option<NonZeroUsize>,
+}
+
+/// Declares an option's choices, with the same kebab-case names in every interface.
+macro_rules! choices {
+    ($(#[$doc:meta])* $name:ident { $($body:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { $($body)* }
+    };
+}
+
+choices! {
+    /// How a file lays out its records.
+    Format {
+        /// Plain text
+        #[default]
+        Text,
+        /// One JSON object a line
+        Jsonl,
+    }
+}
+
+choices! {
+    /// What to do with a line that cannot be read.
+    OnInvalid {
+        /// Stop, naming the file and line
+        #[default]
+        Error,
+        /// Put U+FFFD in place of bytes that are not text
+        Replace,
+        /// Drop the line and count it
+        Skip,
+    }
+}
+
+choices! {
+    /// What a record is in plain text.
+    RecordUnit {
+        /// Each line, blank ones too
+        #[default]
+        Line,
+        /// Each run of lines between blank ones
+        Paragraph,
+        /// The whole file
+        File,
+    }
+}
+
+choices! {
+    /// The order of a learned vocabulary.
+    VocabOrder {
+        /// By falling count, ties by bytes
+        #[default]
+        Frequency,
+        /// By first appearance in train
+        FirstSeen,
+    }
+}
+
+choices! {
+    /// What to do with a token outside the vocabulary.
+    Unknown {
+        /// Give it the unknown token's id, and count it
+        #[default]
+        Map,
+        /// Stop, naming it
+        Error,
+        /// Leave it out, and count it
+        Drop,
+    }
+}
+
+impl Options {
+    /// Reads options from names and values, such as Python's keyword arguments.
+    pub fn from_map(map: Map<String, Value>) -> Result<Self> {
+        // One at a time first, since serde's message for a bad value does not name its option.
+        for (name, value) in &map {
+            let alone = Map::from_iter([(name.clone(), value.clone())]);
+            Self::deserialize(alone).map_err(|cause| Error::argument(format!("option {name}: {cause}")))?;
+        }
+        Self::deserialize(map).map_err(Error::argument)
+    }
+
+    /// The options that are set, by name.
+    pub fn to_map(&self) -> Result<Map<String, Value>> {
+        let mut map: Map<_, _> =
+            serde_json::to_value(self).and_then(serde_json::from_value).map_err(Error::argument)?;
+        let unset = serde_json::to_value(Self::default()).map_err(Error::argument)?;
+        map.retain(|name, value| unset[name] != *value);
+        Ok(map)
+    }
+
+    /// These options, with the unset ones taken from a recipe's.
+    pub(crate) fn or(&self, recipe: &Self) -> Result<Self> {
+        let mut merged = recipe.to_map()?;
+        if self.tokenizer.is_some() && self.tokenizer != recipe.tokenizer {
+            // A recipe's closed alphabet belongs to its own tokenizer.
+            merged.remove("unknown");
+        }
+        if self.no_eos || self.eos.is_some() {
+            merged.retain(|name, _| name != "eos" && name != "no_eos");
+        }
+        merged.extend(self.to_map()?);
+        Self::from_map(merged)
+    }
+
+    /// The number of worker threads.
+    pub(crate) fn thread_count(&self) -> usize {
+        const MAX_THREADS: usize = 1024;
+        self.threads.or(std::thread::available_parallelism().ok()).map_or(1, |n| n.get().min(MAX_THREADS))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum Strings {
+    One(String),
+    Many(Vec<String>),
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    Ok(match Option::deserialize(from)? {
+        None => Vec::new(),
+        Some(Strings::One(one)) => vec![one],
+        Some(Strings::Many(many)) => many,
+    })
+}
+
+fn comma_separated<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
+    Ok(Option::deserialize(from)?.map(|strings| match strings {
+        Strings::One(joined) => joined.split_terminator(',').map(String::from).collect(),
+        Strings::Many(many) => many,
+    }))
+}
