@@ -1,9 +1,11 @@
 //! Text in, training batches out.
 
 pub mod cache;
+pub mod catalog;
 mod column;
 mod context;
 mod error;
+pub mod fetch;
 pub mod input;
 mod options;
 

@@ -3,6 +3,7 @@
 //! Locks only spare duplicate work. Where they do nothing, the renames still keep every entry whole.
 
 mod aside;
+mod label;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::aside::Aside;
+pub(crate) use self::label::Label;
 use crate::{Context, Error, Result, Step};
 
 /// The cache folder of a [`Context`].

@@ -1,0 +1,43 @@
+//! The note that lies beside each fetched file.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// No fetched file's name starts with a dot.
+const LABEL: &str = ".label.json";
+
+/// What an entry of downloads, adopted files or partial downloads holds.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Label {
+    /// The corpus, or the address without its secrets.
+    pub name: String,
+    /// The file's name in the entry.
+    pub file: String,
+    /// Its size when it is whole.
+    pub size: Option<u64>,
+    /// What the server tells this version of it by.
+    pub validator: Option<String>,
+    /// Its digest, where no recipe gives one.
+    pub sha256: Option<String>,
+}
+
+impl Label {
+    pub fn read(entry: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs_err::read(entry.join(LABEL)).ok()?).ok()
+    }
+
+    /// The label and the file of `entry`, unless the file has gone or changed its size.
+    pub fn of_whole(entry: &Path) -> Option<(Self, PathBuf)> {
+        let label = Self::read(entry)?;
+        let path = entry.join(&label.file);
+        (path.metadata().ok()?.len() == label.size?).then_some((label, path))
+    }
+
+    pub fn write(&self, entry: &Path) -> Result<()> {
+        fs_err::write(entry.join(LABEL), serde_json::to_vec(self).map_err(Error::store)?)
+            .map_err(Error::writing)
+    }
+}

@@ -1,0 +1,108 @@
+//! The corpora that textmill knows by name. Each is a TOML recipe, in the form that users write too.
+
+mod recipe;
+
+use std::path::Path;
+
+pub use self::recipe::{Expected, File, Recipe, Split};
+use crate::{Error, Result};
+
+/// A recipe's names stand outside its text, so that finding one parses no other.
+struct Entry {
+    name: &'static str,
+    aliases: &'static [&'static str],
+    toml: &'static str,
+}
+
+macro_rules! entries {
+    ($($name:literal $(| $alias:literal)*,)*) => {
+        &[$(Entry { name: $name, aliases: &[$($alias),*], toml: include_str!(concat!("recipes/", $name, ".toml")) }),*]
+    };
+}
+
+const ENTRIES: &[Entry] = entries![
+    "sample",
+    "ptb" | "PennTreebank" | "ptb-word",
+    "ptb-char" | "PennTreebank-char" | "ptb-characters",
+    "wikitext2" | "wikitext-2-v1",
+    "wikitext103" | "wikitext-103-v1",
+    "wikitext2-raw" | "wikitext-2-raw-v1",
+    "wikitext103-raw" | "wikitext-103-raw-v1",
+    "enwik8",
+    "text8",
+    "enwik9",
+    "lm1b" | "one-billion-word" | "1-billion-word",
+    "tiny-shakespeare",
+];
+
+impl Entry {
+    fn spellings(&self) -> impl Iterator<Item = String> {
+        std::iter::once(&self.name).chain(self.aliases).map(|name| fold(name))
+    }
+
+    fn recipe(&self) -> Recipe {
+        toml::from_str(self.toml).expect("a test reads every recipe of the catalog")
+    }
+}
+
+/// `name` without what does not tell names apart.
+fn fold(name: &str) -> String {
+    name.replace(['-', '_'], "").to_lowercase()
+}
+
+fn entry(name: &str) -> Option<&'static Entry> {
+    let name = fold(name);
+    ENTRIES.iter().find(|entry| entry.spellings().any(|spelling| spelling == name))
+}
+
+/// Every recipe of the catalog.
+pub fn all() -> Vec<Recipe> {
+    ENTRIES.iter().map(Entry::recipe).collect()
+}
+
+/// The recipe with this name or alias, ignoring case, `-` and `_`.
+pub fn find(name: &str) -> Option<Recipe> {
+    entry(name).map(Entry::recipe)
+}
+
+/// The catalog name that `name` is most likely a slip for, if any is close.
+pub fn nearest(name: &str) -> Option<&'static str> {
+    let name = fold(name);
+    let likeness = |spelling: String| {
+        let is_part = name.len() >= 4 && spelling.contains(&name);
+        strsim::normalized_damerau_levenshtein(&name, &spelling) + if is_part { 0.5 } else { 0.0 }
+    };
+    let scored =
+        ENTRIES.iter().map(|entry| (entry.spellings().map(likeness).fold(0.0, f64::max), entry.name));
+    // Reversed, so that the first of equals wins.
+    scored.rev().filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// The catalog's recipe of this name, or the one in this `.toml` file.
+pub fn get(name_or_path: &str) -> Result<Recipe> {
+    if Path::new(name_or_path).extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("toml")) {
+        return Recipe::from_file(name_or_path);
+    }
+    find(name_or_path).ok_or_else(|| {
+        let guess = nearest(name_or_path).map(|name| format!("did you mean {name}? ")).unwrap_or_default();
+        Error::input(format!("the catalog has no corpus named {name_or_path}"))
+            .with_hint(format!("{guess}`textmill list` shows them all"))
+    })
+}
+
+/// Whether two names mean one corpus.
+pub(crate) fn is_same_name(a: &str, b: &str) -> bool {
+    let canonical = |name| fold(entry(name).map_or(name, |entry| entry.name));
+    canonical(a) == canonical(b)
+}
+
+/// The bytes of a file that is part of the program.
+pub(crate) fn embedded(recipe: &Recipe, file: &File) -> Option<&'static [u8]> {
+    let bytes: &[u8] = match (recipe.name.as_str(), file.name.as_str()) {
+        ("sample", "sample.train.txt") => include_bytes!("sample/sample.train.txt"),
+        ("sample", "sample.valid.txt") => include_bytes!("sample/sample.valid.txt"),
+        ("sample", "sample.test.txt") => include_bytes!("sample/sample.test.txt"),
+        _ => return None,
+    };
+    (file.path.is_none() && file.urls.is_empty()).then_some(bytes)
+}

@@ -1,0 +1,217 @@
+//! The form of a recipe, and the checks on one that a user wrote.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Options, Result};
+
+/// A corpus as data: its files, how they make its splits, and how to read them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    /// What the corpus is called, in messages and in the cache.
+    pub name: String,
+    /// What it is, in one line.
+    #[serde(default)]
+    pub description: String,
+    /// The terms that its makers state.
+    #[serde(default)]
+    pub licence: String,
+    /// The work to cite.
+    #[serde(default)]
+    pub citation: String,
+    /// A page for people, where the files can be had by hand.
+    pub homepage: Option<String>,
+    /// The size that the vocabulary must have under the recipe's own options.
+    pub vocab_size: Option<usize>,
+    /// The options that apply where the caller sets none.
+    #[serde(default)]
+    pub options: Options,
+    /// What the corpus is published as.
+    pub files: Vec<File>,
+    /// Its splits, in order.
+    pub splits: Vec<Split>,
+}
+
+/// A published file, or a member of one. Of its digests, the strongest is checked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    /// Its name; for a member, its path within the archive.
+    pub name: String,
+    /// A local file or folder to read in place. In a recipe's text it is relative to the recipe.
+    pub path: Option<PathBuf>,
+    /// Where to download it, in the order to try.
+    #[serde(default)]
+    pub urls: Vec<String>,
+    /// Its length in bytes.
+    pub size: Option<u64>,
+    /// Its SHA-256, in hex.
+    pub sha256: Option<String>,
+    /// Its SHA-1, in hex.
+    pub sha1: Option<String>,
+    /// Its MD5, in hex.
+    pub md5: Option<String>,
+    /// The members to keep in place of this archive. Their digests let them come loose, or in another archive.
+    #[serde(default)]
+    pub members: Vec<File>,
+}
+
+/// A part of a corpus, such as `train`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Split {
+    /// Its name.
+    pub name: String,
+    /// Globs over the recipe's files, in which an archive counts as a folder.
+    pub files: Vec<String>,
+    /// The start and end of the bytes to take, where the split is a part of one file.
+    pub bytes: Option<[u64; 2]>,
+    /// The records that it must have under the recipe's own options.
+    pub records: Option<u64>,
+    /// The tokens that it must have under the recipe's own options, markers included.
+    pub tokens: Option<u64>,
+}
+
+/// The counts that a split must have under its recipe's own options, where they are known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Expected {
+    /// Records.
+    pub records: Option<u64>,
+    /// Tokens, markers included.
+    pub tokens: Option<u64>,
+}
+
+impl Recipe {
+    /// Reads and checks a user's recipe. Its relative paths are taken from the folder that it lies in.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let invalid = |cause: String| {
+            Error::input(format!("{} is not a valid recipe: {cause}", path.display()))
+                .with_hint("docs/corpora.md describes the form")
+        };
+        let text = fs_err::read_to_string(path).map_err(Error::input)?;
+        // The parser's own display quotes the line, which may hold a password.
+        let mut recipe: Self = toml::from_str(&text).map_err(|cause| {
+            let before = text.bytes().take(cause.span().map_or(0, |span| span.start));
+            let message =
+                cause.message().split(' ').map(|word| if word.contains("://") { "…" } else { word });
+            let line = before.filter(|&byte| byte == b'\n').count() + 1;
+            invalid(format!("line {line}: {}", message.collect::<Vec<_>>().join(" ")))
+        })?;
+        recipe.splits.iter_mut().for_each(|split| split.name = split_name(&split.name).into());
+        recipe.check().map_err(invalid)?;
+
+        let folder = std::path::absolute(path).map_err(Error::input)?.with_file_name("");
+        let files = recipe.files.iter_mut().map(|file| &mut file.path);
+        files.chain([&mut recipe.options.vocab]).flatten().for_each(|path| *path = folder.join(&path));
+        if let Some(store) = recipe.options.tokenizer.as_mut().filter(|name| name.starts_with('.')) {
+            *store = folder.join(&store).to_string_lossy().into_owned();
+        }
+        Ok(recipe)
+    }
+
+    /// The split called `name`. `dev`, `val` and `validation` find `valid`.
+    pub fn split(&self, name: &str) -> Result<&Split> {
+        self.splits.iter().find(|split| split.name == split_name(name)).ok_or_else(|| {
+            let names: Vec<_> = self.splits.iter().map(|split| split.name.as_str()).collect();
+            Error::argument(format!("{} has no split named {name}", self.name))
+                .with_hint(format!("it has {}", names.join(", ")))
+        })
+    }
+
+    /// The counts that `split` must have under this recipe's own options.
+    pub fn expected(&self, split: &str) -> Expected {
+        self.split(split)
+            .map_or(Expected::default(), |split| Expected { records: split.records, tokens: split.tokens })
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let Options { out, overwrite, train, valid, test, .. } = &self.options;
+        require(out.is_none() && !overwrite, "out and overwrite are for the caller to choose")?;
+        require(
+            [train, valid, test].iter().all(|paths| paths.is_empty()),
+            "name each split's files in [[splits]]",
+        )?;
+        require(!self.name.is_empty() && !self.splits.is_empty(), "it needs a name and a split")?;
+        unique(self.files.iter().map(|file| &file.name))?;
+        unique(self.splits.iter().map(|split| &split.name))?;
+        for file in &self.files {
+            file.check(None).map_err(|cause| format!("file {}: {cause}", file.name))?;
+        }
+        for split in &self.splits {
+            split.check().map_err(|cause| format!("split {}: {cause}", split.name))?;
+        }
+        Ok(())
+    }
+}
+
+impl File {
+    /// Whether a digest says what the file must hold.
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.sha256.is_some() || self.sha1.is_some() || self.md5.is_some()
+    }
+
+    /// The name without the folders of its archive.
+    pub(crate) fn base_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn check(&self, archive: Option<&Self>) -> Result<(), String> {
+        let is_plain = self.name.split('/').all(|name| !matches!(name, "" | "." | ".."));
+        require(is_plain && (archive.is_some() || !self.name.contains('/')), "its name must be a plain one")?;
+        for (kind, digest, len) in
+            [("sha256", &self.sha256, 64), ("sha1", &self.sha1, 40), ("md5", &self.md5, 32)]
+        {
+            let is_hex = |digest: &String| digest.len() == len && hex::decode(digest).is_ok();
+            require(digest.iter().all(is_hex), &format!("{kind} must be {len} hex digits"))?;
+        }
+        let is_http =
+            |url: &String| ["http://", "https://"].iter().any(|start| url.to_lowercase().starts_with(start));
+        require(
+            self.urls.iter().all(is_http),
+            "urls start with http:// or https://; a local file has a path",
+        )?;
+        let is_only_local = self.urls.is_empty() && self.members.is_empty() && archive.is_none();
+        require(self.path.is_none() || is_only_local, "a path goes with neither urls nor members")?;
+        if let Some(archive) = archive {
+            require(
+                self.members.is_empty(),
+                "a member has no members; its name may lead through an inner archive",
+            )?;
+            let is_checked = self.is_pinned() || self.urls.is_empty() || !archive.is_pinned();
+            require(is_checked, "a member with urls of its own needs a digest of its own")?;
+        }
+        unique(self.members.iter().map(|member| &member.name))?;
+        self.members.iter().try_for_each(|member| {
+            member.check(Some(self)).map_err(|cause| format!("member {}: {cause}", member.name))
+        })
+    }
+}
+
+impl Split {
+    fn check(&self) -> Result<(), String> {
+        let is_plain = self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        require(is_plain && !self.name.is_empty(), "its name may hold only letters, digits, - and _")?;
+        require(!self.files.is_empty(), "it needs a file")?;
+        require(
+            self.bytes.is_none_or(|[start, end]| start < end),
+            "bytes is [start, end], with start below end",
+        )
+    }
+}
+
+fn split_name(name: &str) -> &str {
+    if matches!(name, "dev" | "val" | "validation") { "valid" } else { name }
+}
+
+fn require(holds: bool, rule: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(rule.into()) }
+}
+
+fn unique<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    names.try_for_each(|name| require(seen.insert(name), &format!("the name {name} is used twice")))
+}

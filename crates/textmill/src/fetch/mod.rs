@@ -1,0 +1,163 @@
+//! Getting a corpus's files onto the disk. Nothing enters the cache until it has passed its checks.
+
+mod digest;
+mod download;
+mod kept;
+mod select;
+
+use std::path::{Path, PathBuf};
+
+use self::kept::Piece;
+use self::select::Selector;
+use crate::catalog::{self, File, Recipe, Split};
+use crate::input::{Input, Member, is_archive_name, is_sidecar};
+use crate::{Context, Error, Result};
+
+/// A recipe's files, at hand.
+pub struct Obtained {
+    splits: Vec<(Split, Vec<Selector>)>,
+    files: Vec<Found>,
+}
+
+/// A file at hand, under the path by which splits select it.
+struct Found {
+    path: String,
+    place: Place,
+}
+
+enum Place {
+    Embedded(&'static [u8]),
+    Cached(PathBuf),
+    /// A user's own file can change, so it is checked each time that it is read.
+    Local(PathBuf, Box<File>),
+}
+
+/// Makes sure that the recipe's files are on disk, and downloads those that are not.
+///
+/// Where all are there, it takes no lock, writes nothing and reads none of them.
+pub fn obtain(recipe: &Recipe, context: &Context) -> Result<Obtained> {
+    gather(recipe, &recipe.splits, context)
+}
+
+/// As [`obtain`], for one split alone.
+pub fn obtain_split(recipe: &Recipe, split: &str, context: &Context) -> Result<Obtained> {
+    gather(recipe, std::slice::from_ref(recipe.split(split)?), context)
+}
+
+/// Whether all of the recipe's files are at hand, so that it needs no network.
+pub fn is_cached(recipe: &Recipe, context: &Context) -> bool {
+    recipe.files.iter().flat_map(|file| &file.path).all(|path| path.exists())
+        && Piece::all(recipe).iter().all(|piece| piece.find(context).is_some())
+}
+
+fn gather(recipe: &Recipe, splits: &[Split], context: &Context) -> Result<Obtained> {
+    let with_selectors = |split: &Split| {
+        Ok((split.clone(), split.files.iter().map(|glob| Selector::new(glob)).collect::<Result<_>>()?))
+    };
+    let mut obtained =
+        Obtained { splits: splits.iter().map(with_selectors).collect::<Result<_>>()?, files: vec![] };
+    for file in &recipe.files {
+        let mut found = Vec::new();
+        if let Some(bytes) = catalog::embedded(recipe, file) {
+            found.push(Found { path: file.name.clone(), place: Place::Embedded(bytes) });
+        } else if let Some(path) = &file.path {
+            found = local(file, path)?;
+        } else {
+            let mut needed = Piece::of(recipe, file);
+            needed.retain(|piece| obtained.reaches(&piece.path()));
+            for (piece, path) in needed.iter().zip(download::pieces(&needed, context)?) {
+                found.push(Found { path: piece.path(), place: Place::Cached(path) });
+            }
+        }
+        found.retain(|found| obtained.reaches(&found.path));
+        obtained.files.extend(found);
+    }
+    Ok(obtained)
+}
+
+/// The local file `path`, or the files of that folder.
+fn local(file: &File, path: &Path) -> Result<Vec<Found>> {
+    if !fs_err::metadata(path).map_err(Error::input)?.is_dir() {
+        return Ok(vec![Found {
+            path: file.name.clone(),
+            place: Place::Local(path.into(), file.clone().into()),
+        }]);
+    } else if file.is_pinned() || file.size.is_some() {
+        return Err(Error::input(format!(
+            "{} is a folder, so it can have no size or digest",
+            path.display()
+        )));
+    }
+    let found = |inner: PathBuf| {
+        let names = inner.iter().skip(path.iter().count());
+        let path = names.fold(file.name.clone(), |path, name| format!("{path}/{}", name.to_string_lossy()));
+        Found { path, place: Place::Local(inner, Box::default()) }
+    };
+    walk(path).map(|inner| inner.map(found)).collect()
+}
+
+/// The regular files at or under `root`, sorted, without sidecars.
+fn walk(root: &Path) -> impl Iterator<Item = Result<PathBuf>> {
+    let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    entries
+        .filter_entry(|entry| entry.depth() == 0 || !is_sidecar(&entry.file_name().to_string_lossy()))
+        .filter(|entry| entry.as_ref().map_or(true, |entry| entry.file_type().is_file()))
+        .map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(Error::input))
+}
+
+impl Obtained {
+    /// The files on disk. Those that are part of the program have none.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let on_disk = |found: &Found| match &found.place {
+            Place::Embedded(_) => None,
+            Place::Cached(path) | Place::Local(path, _) => Some(path.clone()),
+        };
+        self.files.iter().filter_map(on_disk).collect()
+    }
+
+    /// Each split's name and inputs, in order.
+    pub(crate) fn splits(&self, context: &Context) -> Result<Vec<(String, Vec<Input>)>> {
+        let mut members = Vec::new();
+        for found in &self.files {
+            let input = found.input(context)?;
+            if is_archive_name(&found.path) {
+                let whole = |inner: &str| format!("{}/{inner}", found.path);
+                let inner = input.members(&|path| self.reaches(&whole(path)), context)?;
+                members
+                    .extend(inner.into_iter().map(|member| Member { path: whole(&member.path), ..member }));
+            } else {
+                members.push(Member { path: found.path.clone(), input });
+            }
+        }
+        members.sort_by(|a, b| a.path.split('/').cmp(b.path.split('/')));
+        let inputs = |(split, selectors): &(Split, Vec<Selector>)| {
+            Ok((split.name.clone(), select::inputs(split, selectors, &members, context)?))
+        };
+        self.splits.iter().map(inputs).collect()
+    }
+
+    fn reaches(&self, path: &str) -> bool {
+        self.splits.iter().flat_map(|(_, selectors)| selectors).any(|selector| selector.reaches(path))
+    }
+}
+
+impl Found {
+    fn input(&self, context: &Context) -> Result<Input> {
+        let name = self.path.rsplit('/').next().unwrap_or_default();
+        match &self.place {
+            Place::Embedded(bytes) => Ok(Input::embedded(name, bytes)),
+            Place::Cached(path) => Ok(Input::file(path, context)?.named(name)),
+            Place::Local(path, file) => {
+                let input = Input::file(path, context)?.repeatable(context)?;
+                match digest::Candidate::new(input.clone(), context).difference(file)? {
+                    None => Ok(input.named(&self.path)),
+                    Some(difference) => Err(Error::input(format!("{} {difference}", path.display()))
+                        .with_hint("get the file again, or correct the recipe")),
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
