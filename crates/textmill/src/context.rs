@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 use std::{env, path::PathBuf};
 
 use etcetera::BaseStrategy;
@@ -38,6 +39,8 @@ pub struct Progress<'a> {
     pub total: Option<u64>,
 }
 
+const TIMEOUT: Duration = Duration::from_secs(15);
+
 type Observer = dyn Fn(Progress<'_>) + Send + Sync;
 
 /// Where a job keeps its files, whether it may use the network, and who watches it. Clones share one cancel flag.
@@ -49,6 +52,8 @@ pub struct Context {
     pub offline: bool,
     /// Replaces every catalog address.
     pub mirror: Option<String>,
+    /// How long a server may stay silent before the try is given up.
+    pub timeout: Duration,
     observer: Option<Arc<Observer>>,
     cancelled: Arc<AtomicBool>,
 }
@@ -57,10 +62,17 @@ impl Context {
     /// A context with its cache in `cache_dir` that ignores the environment.
     pub fn new(cache_dir: impl Into<PathBuf>) -> Self {
         let cancelled = Arc::default();
-        Self { cache_dir: cache_dir.into(), offline: false, mirror: None, observer: None, cancelled }
+        Self {
+            cache_dir: cache_dir.into(),
+            offline: false,
+            mirror: None,
+            timeout: TIMEOUT,
+            observer: None,
+            cancelled,
+        }
     }
 
-    /// The context that `TEXTMILL_CACHE`, `TEXTMILL_OFFLINE` and `TEXTMILL_MIRROR` describe.
+    /// The context that `TEXTMILL_CACHE`, `TEXTMILL_OFFLINE`, `TEXTMILL_MIRROR` and `TEXTMILL_TIMEOUT` describe.
     pub fn from_env() -> Result<Self> {
         let var = |name| env::var_os(name).filter(|value| !value.is_empty());
         let cache_dir = match var("TEXTMILL_CACHE") {
@@ -73,7 +85,15 @@ impl Context {
         let is_on = |value: std::ffi::OsString| {
             !["0", "false", "no", "off"].iter().any(|no| value.eq_ignore_ascii_case(no))
         };
+        let seconds = |value: std::ffi::OsString| {
+            let seconds =
+                value.to_str()?.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds))?;
+            Some(Duration::from_secs_f64(seconds))
+        };
         Ok(Self {
+            timeout: var("TEXTMILL_TIMEOUT").map_or(Some(TIMEOUT), seconds).ok_or_else(|| {
+                Error::argument("TEXTMILL_TIMEOUT must be a number of seconds, above 0 and up to 86400")
+            })?,
             offline: var("TEXTMILL_OFFLINE").is_some_and(is_on),
             mirror: var("TEXTMILL_MIRROR").map(|mirror| mirror.to_string_lossy().into_owned()),
             ..Self::new(std::path::absolute::<PathBuf>(cache_dir).map_err(Error::store)?)

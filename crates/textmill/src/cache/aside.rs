@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::{is_held, open_lock};
 use crate::{Error, Result};
 
-const PREFIX: &str = ".textmill-tmp-";
+pub(super) const PREFIX: &str = ".textmill-tmp-";
 const OWNER: &str = "owner";
 
 /// A hidden folder beside its target. It goes when dropped; if its process is killed, the next one sweeps it up.

@@ -36,6 +36,11 @@ impl Label {
         (path.metadata().ok()?.len() == label.size?).then_some((label, path))
     }
 
+    /// Moves the label of the entry `from` over that of the entry `to`.
+    pub fn replace(from: &Path, to: &Path) -> std::io::Result<()> {
+        fs_err::rename(from.join(LABEL), to.join(LABEL))
+    }
+
     pub fn write(&self, entry: &Path) -> Result<()> {
         fs_err::write(entry.join(LABEL), serde_json::to_vec(self).map_err(Error::store)?)
             .map_err(Error::writing)

@@ -4,6 +4,7 @@
 
 mod aside;
 mod label;
+mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::aside::Aside;
 pub(crate) use self::label::Label;
+pub use self::upkeep::Entry;
 use crate::{Context, Error, Result, Step};
 
 /// The cache folder of a [`Context`].
@@ -23,7 +25,8 @@ pub struct Cache<'a> {
 }
 
 /// A folder of the cache. Each has its own version, so that a change to one spares the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Bucket {
     /// Downloads that passed their checks.
     Downloads,
@@ -83,9 +86,16 @@ impl Cache<'_> {
         if let Some(found) = look() {
             return Ok(found);
         }
+        self.in_use(|| {
+            let _building = self.lock(key, subject, |file| file.try_lock())?;
+            look().map_or_else(build, Ok)
+        })
+    }
+
+    /// Does `work` that adds to the cache, and keeps cleaning out meanwhile.
+    pub(crate) fn in_use<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _in_use = self.lock(IN_USE, "the cache", |file| file.try_lock_shared())?;
-        let _building = self.lock(key, subject, |file| file.try_lock())?;
-        look().map_or_else(build, Ok)
+        work()
     }
 
     /// Waits for a lock. Where the file system has none, or the cache is read-only, work goes on without.

@@ -106,3 +106,6 @@ pub(crate) fn embedded(recipe: &Recipe, file: &File) -> Option<&'static [u8]> {
     };
     (file.path.is_none() && file.urls.is_empty()).then_some(bytes)
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use sha2::digest::DynDigest;
 
 use crate::catalog::File;
-use crate::input::{Input, error_page, fill, is_archive_name, lfs_pointer, peek, strip_compression};
+use crate::input::{
+    Input, error_page, fill, is_archive_name, is_compressed, lfs_pointer, peek, strip_compression,
+};
 use crate::{Context, Error, Result, Step};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,17 +70,23 @@ impl<'a> Candidate<'a> {
         if difference.is_none() && file.is_pinned() {
             return Ok(None);
         }
-        let is_packed = is_archive_name(&file.name) || strip_compression(&file.name) != file.name;
-        let broken_promise = || -> Result<_> {
-            // Under a name that promises nothing, the content alone answers.
-            let is_kept = !is_archive_name(&file.name) || self.input.clone().named("it").is_archive()?;
-            self.input.clone().named(file.base_name()).open()?;
-            Ok((!is_kept).then(|| "is not a zip or tar archive".to_string()))
-        };
-        match impostor(&self.head()?, &file.name).or(difference) {
-            None if is_packed => broken_promise(),
-            fault => Ok(fault),
-        }
+        let fault = impostor(&self.head()?, &file.name).or(difference);
+        Ok(fault.or(if is_archive_name(&file.name) && !self.is_archive() {
+            Some("is not a zip or tar archive".into())
+        } else if strip_compression(&file.name) != file.name && !self.is_compressed()? {
+            Some("is not compressed, though its name says so".into())
+        } else {
+            None
+        }))
+    }
+
+    /// Whether the bytes are an archive, whatever they are called.
+    pub fn is_archive(&self) -> bool {
+        self.input.clone().named("").is_archive().unwrap_or(false)
+    }
+
+    pub fn is_compressed(&self) -> Result<bool> {
+        Ok(is_compressed(&self.head()?))
     }
 
     pub fn head(&self) -> Result<Vec<u8>> {

@@ -1,14 +1,25 @@
 //! Getting a corpus's files onto the disk. Nothing enters the cache until it has passed its checks.
 
+mod address;
+mod adopt;
 mod digest;
 mod download;
+mod http;
+mod intake;
 mod kept;
+mod links;
 mod select;
+mod transfer;
+mod url;
 
 use std::path::{Path, PathBuf};
 
+pub use self::address::address;
+pub use self::adopt::{Adopted, Adoption, adopt};
 use self::kept::Piece;
+pub use self::links::{Link, check_links};
 use self::select::Selector;
+pub use self::url::redacted;
 use crate::catalog::{self, File, Recipe, Split};
 use crate::input::{Input, Member, is_archive_name, is_sidecar};
 use crate::{Context, Error, Result};
@@ -65,7 +76,7 @@ fn gather(recipe: &Recipe, splits: &[Split], context: &Context) -> Result<Obtain
         } else {
             let mut needed = Piece::of(recipe, file);
             needed.retain(|piece| obtained.reaches(&piece.path()));
-            for (piece, path) in needed.iter().zip(download::pieces(&needed, context)?) {
+            for (piece, path) in needed.iter().zip(download::pieces(recipe, file, &needed, context)?) {
                 found.push(Found { path: piece.path(), place: Place::Cached(path) });
             }
         }

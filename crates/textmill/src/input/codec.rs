@@ -48,7 +48,7 @@ impl Codec {
     }
 }
 
-pub(super) fn is_compressed(head: &[u8]) -> bool {
+pub(crate) fn is_compressed(head: &[u8]) -> bool {
     Codec::of(head).is_some()
 }
 

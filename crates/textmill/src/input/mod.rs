@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 
 use self::archive::ZipMember;
 pub(crate) use self::archive::{Member, is_archive_name, is_sidecar};
-pub(crate) use self::codec::strip_compression;
+pub(crate) use self::codec::{is_compressed, strip_compression};
 pub(crate) use self::impostor::{error_page, lfs_pointer};
 use self::slice::{Backing, Slice};
 use crate::{Context, Error, Result, Step};
@@ -112,7 +112,7 @@ impl Input {
             return Err(Error::input(format!("{} is {what}", self.name))
                 .with_hint("get the file with `git lfs pull`"));
         }
-        if strip_compression(&self.name).len() < self.name.len() && !codec::is_compressed(&head) {
+        if strip_compression(&self.name).len() < self.name.len() && !is_compressed(&head) {
             return Err(self.misnamed(&head, "compressed"));
         }
         codec::decompress(head, raw).map_err(|cause| self.failure(cause))
@@ -168,7 +168,7 @@ impl Input {
     fn seekable(&self, context: &Context) -> Result<Slice> {
         if let Body::Slice(slice) = &self.body {
             let (head, _) = peek(self.open_raw()?).map_err(|cause| self.failure(cause))?;
-            if !codec::is_compressed(&head) {
+            if !is_compressed(&head) {
                 return Ok(slice.clone());
             }
         }

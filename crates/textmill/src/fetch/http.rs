@@ -1,0 +1,200 @@
+//! One request, and whether its failure is worth another try.
+
+use std::io;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant, SystemTime};
+
+use ureq::http::StatusCode;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::url;
+use crate::input::{Input, Reader};
+use crate::{Context, Error, ErrorKind, Result};
+
+const ROUNDS: u32 = 4;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(50);
+
+/// Why an address did not give its file.
+pub(super) enum Miss {
+    /// Another try would end the same way.
+    Lasting(String),
+    /// Another try may work, after this long at least.
+    Passing(String, Duration),
+    /// No other address would help: the disk is full, or the work was cancelled.
+    Fatal(Error),
+}
+
+impl From<Error> for Miss {
+    fn from(error: Error) -> Self {
+        if error.kind() == ErrorKind::Input {
+            Self::Lasting(error.message().into())
+        } else {
+            Self::Fatal(error)
+        }
+    }
+}
+
+impl From<ureq::Error> for Miss {
+    fn from(error: ureq::Error) -> Self {
+        use io::ErrorKind::{
+            BrokenPipe, ConnectionAborted, ConnectionRefused, ConnectionReset, TimedOut, UnexpectedEof,
+        };
+        use ureq::Error::{BadUri, ConnectionFailed, Http, Io, Protocol, RequireHttpsOnly, Timeout};
+        let passing = |cause: String| Self::Passing(cause, Duration::ZERO);
+        match error {
+            Timeout(_) => passing("timed out".into()),
+            ConnectionFailed => passing("could not connect".into()),
+            Io(cause) => match cause.kind() {
+                BrokenPipe | ConnectionAborted | ConnectionRefused | ConnectionReset | TimedOut
+                | UnexpectedEof => passing(cause.to_string()),
+                // An unknown host and an untrusted certificate both end here.
+                _ => Self::Lasting(cause.to_string()),
+            },
+            // The library's own words for these can quote an address, secrets and all.
+            RequireHttpsOnly(_) => Self::Lasting("redirects from https to http".into()),
+            BadUri(_) | Http(_) | Protocol(_) => Self::Lasting("the answer is not valid HTTP".into()),
+            other => Self::Lasting(other.to_string()),
+        }
+    }
+}
+
+impl Miss {
+    /// The failure of a read from [`Response::body`].
+    pub fn of_read(cause: io::Error) -> Self {
+        cause.downcast::<Error>().map_or_else(|cause| ureq::Error::from(cause).into(), Self::Fatal)
+    }
+
+    /// The cause in words, unless it should end all work.
+    pub fn cause(self) -> Result<String> {
+        match self {
+            Self::Lasting(cause) | Self::Passing(cause, _) => Ok(cause),
+            Self::Fatal(error) => Err(error),
+        }
+    }
+}
+
+pub(super) struct Response(ureq::http::Response<ureq::Body>);
+
+/// Asks for `url`. Unless a digest will vouch for the bytes, https may not lead to http.
+pub(super) fn get(
+    url: &str,
+    headers: Vec<(&'static str, String)>,
+    is_pinned: bool,
+    context: &Context,
+) -> Result<Response, Miss> {
+    if context.offline {
+        return Err(Miss::Lasting("not tried, since TEXTMILL_OFFLINE forbids the network".into()));
+    }
+    let uri = url::parse(url).ok_or_else(|| Miss::Lasting("not a valid http or https address".into()))?;
+    let timeout = Some(context.timeout);
+    let config = ureq::Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .https_only(!is_pinned && uri.scheme_str() == Some("https"))
+        .http_status_as_error(false)
+        .user_agent(concat!("textmill/", env!("CARGO_PKG_VERSION")))
+        .accept_encoding("identity")
+        .timeout_resolve(timeout)
+        .timeout_connect(timeout)
+        .timeout_per_read(timeout)
+        .build();
+    let request = config.new_agent().get(uri);
+    let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+
+    // The call cannot be interrupted, so it has a thread that a cancel leaves behind.
+    let (sender, answer) = mpsc::channel();
+    std::thread::spawn(move || drop(sender.send(request.call())));
+    loop {
+        context.check()?;
+        match answer.recv_timeout(POLL) {
+            Ok(response) => return Ok(Response(response?)),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(Miss::Lasting("the request broke down".into()));
+            }
+        }
+    }
+}
+
+impl Response {
+    pub fn status(&self) -> StatusCode {
+        self.0.status()
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.0.headers().get(name)?.to_str().ok()
+    }
+
+    fn date(&self, name: &str) -> Option<SystemTime> {
+        httpdate::parse_http_date(self.header(name)?).ok()
+    }
+
+    pub fn len(&self) -> Option<u64> {
+        self.0.body().content_length()
+    }
+
+    /// Where a partial answer starts, and the size of the whole.
+    pub fn range(&self) -> Option<(u64, u64)> {
+        let (start, rest) = self.header("content-range")?.strip_prefix("bytes ")?.split_once('-')?;
+        Some((start.parse().ok()?, rest.split_once('/')?.1.parse().ok()?))
+    }
+
+    /// What tells this version of the file from any other: a strong tag, or a date whose second has passed.
+    pub fn validator(&self) -> Option<String> {
+        let is_settled =
+            || self.date("last-modified").zip(self.date("date")).is_some_and(|(then, now)| then < now);
+        match self.header("etag") {
+            Some(tag) => (!tag.starts_with("W/")).then_some(tag),
+            None => self.header("last-modified").filter(|_| is_settled()),
+        }
+        .map(String::from)
+    }
+
+    /// The failure that this answer is, for one who wanted another.
+    pub fn refusal(&self) -> Miss {
+        let cause = format!("HTTP {}", self.status());
+        let seconds =
+            self.header("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+        let until_date = || self.date("retry-after")?.duration_since(SystemTime::now()).ok();
+        match (self.status().as_u16(), seconds.or_else(until_date).unwrap_or_default()) {
+            (408 | 429 | 500 | 502..=504, wait) if wait <= LONGEST_RETRY_AFTER => Miss::Passing(cause, wait),
+            (408 | 429 | 500 | 502..=504, wait) => {
+                Miss::Lasting(format!("{cause}; try again in {} s", wait.as_secs()))
+            }
+            _ => Miss::Lasting(cause),
+        }
+    }
+
+    /// The bytes as they were sent. Waiting for them ends when `context` is cancelled.
+    pub fn body(self, context: &Context) -> Result<Reader> {
+        Input::stream("the download", Box::new(self.0.into_body().into_reader()), context).open_raw()
+    }
+}
+
+/// Tries each source that `is_wanted`, then goes round again to those whose failure may pass.
+///
+/// So a host that is down delays no mirror. Returns the last cause for each source that failed.
+pub(super) fn in_turn<'a, S>(
+    sources: &'a [S],
+    context: &Context,
+    is_wanted: impl Fn(&S) -> bool,
+    mut attempt: impl FnMut(&S) -> Result<(), Miss>,
+) -> Result<Vec<(&'a S, String)>> {
+    let mut states = vec![(Some(Instant::now()), None); sources.len()];
+    let first_pause = (context.timeout / 30).min(Duration::from_millis(500));
+    for round in 0..ROUNDS {
+        for (source, (next_try, cause)) in sources.iter().zip(&mut states) {
+            let Some(time) = next_try.take().filter(|_| is_wanted(source)) else { continue };
+            while let Some(left) = time.checked_duration_since(Instant::now()) {
+                context.check()?;
+                std::thread::sleep(left.min(POLL));
+            }
+            let miss = attempt(source).err();
+            if let Some(Miss::Passing(_, wait)) = miss {
+                *next_try = Some(Instant::now() + wait.max(first_pause * (1 << round)));
+            }
+            *cause = miss.map(Miss::cause).transpose()?;
+        }
+    }
+    Ok(sources.iter().zip(states).filter_map(|(source, (_, cause))| Some((source, cause?))).collect())
+}

@@ -1,0 +1,46 @@
+//! Addresses, which may hold secrets: a password, or a signed query.
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use ureq::http::Uri;
+
+/// What people paste into an address, and a request line cannot carry.
+const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+const UNSAFE_IN_NAME: &AsciiSet = &UNSAFE.add(b'%').add(b'?').add(b'#');
+
+/// `url` as a request's target, if it is a valid http or https address.
+pub(super) fn parse(url: &str) -> Option<Uri> {
+    let uri: Uri = utf8_percent_encode(url.trim(), UNSAFE).to_string().parse().ok()?;
+    // A password with a slash in it reads as a port.
+    let has_valid_port = uri.port_u16().is_some() || Some(host_and_port(&uri)) == uri.host();
+    (matches!(uri.scheme_str(), Some("http" | "https")) && has_valid_port).then_some(uri)
+}
+
+fn host_and_port(uri: &Uri) -> &str {
+    uri.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default()
+}
+
+/// `url` without its credentials and query, fit to print or save.
+pub fn redacted(url: &str) -> String {
+    let Some(uri) = parse(url) else { return "the address".into() };
+    let query = if uri.query().is_some() { "?…" } else { "" };
+    format!("{}://{}{}{query}", uri.scheme_str().unwrap_or_default(), host_and_port(&uri), uri.path())
+}
+
+/// All of `url` that says which file it is. The password is left out, since a digest of it could be guessed.
+pub(super) fn identity(url: &str) -> (String, Option<String>, Option<String>) {
+    let uri = parse(url).unwrap_or_default();
+    let user = uri.authority().and_then(|authority| authority.as_str().rsplit_once('@')?.0.split(':').next());
+    (redacted(url), user.map(String::from), uri.query().map(String::from))
+}
+
+/// The last segment of the path of `url`, decoded.
+pub(super) fn last_segment(url: &str) -> String {
+    let uri = parse(url).unwrap_or_default();
+    percent_decode_str(uri.path()).decode_utf8_lossy().rsplit('/').next().unwrap_or_default().into()
+}
+
+/// The address of the file `name` on `mirror`.
+pub(super) fn on_mirror(mirror: &str, name: &str) -> String {
+    let (folder, query) = mirror.split_at(mirror.find('?').unwrap_or(mirror.len()));
+    format!("{}/{}{query}", folder.trim_end_matches('/'), utf8_percent_encode(name, UNSAFE_IN_NAME))
+}
