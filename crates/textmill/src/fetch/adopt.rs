@@ -8,7 +8,7 @@ use super::digest::Candidate;
 use super::intake::Intake;
 use super::kept::Piece;
 use super::walk;
-use crate::cache::Bucket;
+use crate::cache::{Bucket, key};
 use crate::catalog::Recipe;
 use crate::input::Input;
 use crate::{Context, Error, Result, printable};
@@ -54,7 +54,12 @@ pub fn adopt(recipe: &Recipe, from: &Path, context: &Context) -> Result<Adoption
     } else {
         candidates.push(Candidate::new(Input::file(from, context)?.repeatable(context)?, context));
     }
-    context.cache().in_use(|| intake.search(&mut candidates, 0))?;
+    context.cache().get_or_build(
+        &key(&recipe.name),
+        &recipe.name,
+        || None,
+        || intake.search(&mut candidates, 0),
+    )?;
 
     let name = |piece: &Piece| printable(piece.file.base_name());
     let refused = intake.faults.iter().chain(unreadable.iter().take(3)).map(|fault| printable(fault));

@@ -13,6 +13,7 @@ use crate::{Context, Error, ErrorKind, Result};
 
 const ROUNDS: u32 = 4;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+const TIMED_OUT: &str = "timed out";
 const POLL: Duration = Duration::from_millis(50);
 
 /// Why an address did not give its file.
@@ -43,7 +44,7 @@ impl From<ureq::Error> for Miss {
         use ureq::Error::{BadUri, ConnectionFailed, Http, Io, Protocol, RequireHttpsOnly, Timeout};
         let passing = |cause: String| Self::Passing(cause, Duration::ZERO);
         match error {
-            Timeout(_) => passing("timed out".into()),
+            Timeout(_) => passing(TIMED_OUT.into()),
             ConnectionFailed => passing("could not connect".into()),
             Io(cause) => match cause.kind() {
                 BrokenPipe | ConnectionAborted | ConnectionRefused | ConnectionReset | TimedOut
@@ -190,8 +191,11 @@ pub(super) fn in_turn<'a, S>(
                 std::thread::sleep(left.min(POLL));
             }
             let miss = attempt(source).err();
-            if let Some(Miss::Passing(_, wait)) = miss {
-                *next_try = Some(Instant::now() + wait.max(first_pause * (1 << round)));
+            // A host that says nothing at all costs a whole time-out a try, so it gets only two.
+            if let Some(Miss::Passing(cause, wait)) = &miss
+                && (round == 0 || cause != TIMED_OUT)
+            {
+                *next_try = Some(Instant::now() + (*wait).max(first_pause * (1 << round)));
             }
             *cause = miss.map(Miss::cause).transpose()?;
         }

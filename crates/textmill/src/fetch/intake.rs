@@ -120,17 +120,26 @@ impl<'a> Intake<'a> {
             let enough = largest.unwrap_or(0).saturating_add(1);
             vec![input.spool(Box::new(input.open()?.take(enough)), self.context)?]
         } else {
-            Vec::<Input>::new()
+            Vec::new()
         };
         let mut inner: Vec<_> = inner.into_iter().map(|input| Candidate::new(input, self.context)).collect();
         self.search(&mut inner, depth + 1)
     }
 
     fn keep(&mut self, piece: Piece<'a>, candidate: &Candidate) -> Result<()> {
-        let mut draft = Draft::new(self.bucket, &piece.recipe.name, piece.file.base_name(), self.context)?;
-        candidate.copy(&mut draft.file)?;
-        // Adopting replaces, so that it also mends a damaged entry.
-        draft.publish(&piece.key(), |_| self.bucket != Bucket::Adopted)?;
+        // A sound copy stays, for whoever reads it. Any other is replaced, so that adopting mends the cache.
+        let is_sound = match piece.find_in(self.bucket, self.context).filter(|_| piece.file.is_pinned()) {
+            Some(path) => {
+                is(&mut Candidate::new(Input::file(&path, self.context)?, self.context), piece.file, false)?
+            }
+            None => false,
+        };
+        if !is_sound {
+            let mut draft =
+                Draft::new(self.bucket, &piece.recipe.name, piece.file.base_name(), self.context)?;
+            candidate.copy(&mut draft.file)?;
+            draft.publish(&piece.key(), |_| self.bucket != Bucket::Adopted)?;
+        }
         self.wanted.retain(|wanted| !std::ptr::eq(wanted.file, piece.file));
         self.taken.push((piece, candidate.input.name.to_string()));
         Ok(())

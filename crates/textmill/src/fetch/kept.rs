@@ -54,9 +54,11 @@ impl<'a> Piece<'a> {
 
     /// Where the cache has it.
     pub fn find(&self, context: &Context) -> Option<PathBuf> {
-        let key = self.key();
-        let look = |bucket| Label::of_whole(&context.cache().bucket(bucket).join(&key));
-        look(Bucket::Adopted).or_else(|| look(Bucket::Downloads)).map(|(_, path)| path)
+        self.find_in(Bucket::Adopted, context).or_else(|| self.find_in(Bucket::Downloads, context))
+    }
+
+    pub fn find_in(&self, bucket: Bucket, context: &Context) -> Option<PathBuf> {
+        Label::of_whole(&context.cache().bucket(bucket).join(self.key())).map(|(_, path)| path)
     }
 }
 

@@ -64,6 +64,7 @@ impl Transfer<'_> {
     fn complete(&self, prefix: &mut Prefix) -> Result<Option<Draft>, Miss> {
         let mut furthest = prefix.len;
         loop {
+            self.context.report(Step::Download, self.name, prefix.len, prefix.total)?;
             let resumes = prefix.len > 0 && self.can_resume(prefix);
             let response = http::get(self.url, self.headers(prefix, resumes), self.is_pinned, self.context)?;
             let is_current = |cached: &Label| {

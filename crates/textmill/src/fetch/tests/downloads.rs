@@ -214,3 +214,12 @@ fn the_recipe_in_the_docs_works() {
     let recipe = home.recipe(&example.replace("https://example.org/", &server.url("")));
     assert_eq!(home.read(&recipe).unwrap(), ["The fox ran\n", "mine\n"]);
 }
+
+#[test]
+fn a_silent_host_is_tried_twice() {
+    let server = Server::new(|_| Reply::raw("", "").stall(0));
+    let mut home = Home::new();
+    home.context.timeout = Duration::from_millis(400);
+    assert_says(home.read(&home.single(&[server.url("a")])), &["/a: timed out"]);
+    assert_eq!(server.targets().len(), 2);
+}

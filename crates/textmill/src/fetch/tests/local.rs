@@ -218,3 +218,16 @@ fn cleaning_waits_while_the_cache_is_in_use() {
     let outcome = home.context.cache().in_use(|| impatient.cache().clean(&[]));
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Interrupted);
 }
+
+#[test]
+fn adopting_again_mends_a_damaged_copy_and_leaves_a_sound_one() {
+    let home = offline();
+    let (recipe, from) = (home.pair(&[]), home.write("p", tgz(PAIR)));
+    adopt(&recipe, &from, &home.context).unwrap();
+    let paths = obtain(&recipe, &home.context).unwrap().paths();
+    fs_err::write(&paths[0], "bad\n").unwrap();
+    fs_err::write(paths[1].with_file_name("mark"), "").unwrap();
+    adopt(&recipe, &from, &home.context).unwrap();
+    assert_eq!(home.read(&recipe).unwrap(), PAIR_TEXT);
+    assert!(paths[1].with_file_name("mark").exists());
+}
