@@ -91,9 +91,12 @@ impl Server {
     /// A server with a new certificate of its own, and that certificate.
     pub fn tls(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> (Self, String) {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-        let config = rustls::ServerConfig::builder()
-            .with_no_client_auth()
-            .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
+        let config =
+            rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+                .with_safe_default_protocol_versions()
+                .unwrap()
+                .with_no_client_auth()
+                .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
         (Self::start(Some(config.unwrap().into()), answer), made.cert.pem())
     }
 
