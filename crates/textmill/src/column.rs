@@ -64,6 +64,12 @@ impl<T: Copy> Column<T> {
         self.close();
     }
 
+    /// Appends all of `other`.
+    pub fn append(&mut self, other: &Self) {
+        self.ends.extend(other.ends.iter().map(|end| self.values.len() + end));
+        self.values.extend_from_slice(&other.values);
+    }
+
     /// Keeps the records that pass `keep`, which is given each one's index and values, and the tail.
     pub fn retain(&mut self, mut keep: impl FnMut(usize, &[T]) -> bool) {
         let (mut start, mut kept, mut len) = (0, 0, 0);

@@ -1,15 +1,49 @@
 //! Text in, training batches out.
+//!
+//! [`prepare`] turns a corpus's name, or your own files, into a store of token ids on disk. The [`Corpus`] that
+//! it returns maps that store, and its splits give batches.
+//!
+//! ```
+//! # let folder = tempfile::tempdir().unwrap();
+//! let options = textmill::Options { out: Some(folder.path().join("store")), ..Default::default() };
+//! # let context = textmill::Context::new(folder.path());
+//! let corpus = textmill::prepare_with(["sample"], &options, &context)?.corpus;
+//! let first_line = corpus.split("train")?.tokens().record(0)?;
+//! assert!(corpus.decode(first_line)?.ends_with("<eos>"));
+//! # Ok::<(), textmill::Error>(())
+//! ```
+//!
+//! The stages are [`catalog`], [`cache`], [`fetch`], [`read`], [`tokenize`] and [`store`]. Each uses only those
+//! before it.
 
 pub mod cache;
+mod cat;
 pub mod catalog;
+mod checksum;
 mod column;
 mod context;
 mod error;
 pub mod fetch;
-pub mod input;
+mod input;
 mod options;
+mod parallel;
+mod prepare;
+pub mod read;
+pub mod store;
+pub mod tokenize;
 
+pub use cat::cat;
+pub use checksum::Checksum;
 pub use column::Column;
 pub use context::{Context, Progress, Step};
 pub use error::{Error, ErrorKind, Result, printable};
 pub use options::{Format, OnInvalid, Options, RecordUnit, Unknown, VocabOrder};
+pub use prepare::{Prepared, prepare, prepare_with};
+pub use read::Source;
+pub use store::{Corpus, Split};
+pub use tokenize::{Tokenizer, Vocab};
+
+/// Opens the store in the folder `path`.
+pub fn open(path: impl AsRef<std::path::Path>) -> Result<Corpus> {
+    Corpus::open(path)
+}

@@ -4,6 +4,7 @@ mod recipe;
 
 use std::path::Path;
 
+pub(crate) use self::recipe::canonical_split;
 pub use self::recipe::{Expected, File, Recipe, Split};
 use crate::{Error, Result};
 

@@ -101,7 +101,7 @@ impl Recipe {
             let line = before.filter(|&byte| byte == b'\n').count() + 1;
             invalid(format!("line {line}: {}", message.collect::<Vec<_>>().join(" ")))
         })?;
-        recipe.splits.iter_mut().for_each(|split| split.name = split_name(&split.name).into());
+        recipe.splits.iter_mut().for_each(|split| split.name = canonical_split(&split.name).into());
         recipe.check().map_err(invalid)?;
 
         let folder = std::path::absolute(path).map_err(Error::input)?.with_file_name("");
@@ -115,7 +115,7 @@ impl Recipe {
 
     /// The split called `name`. `dev`, `val` and `validation` find `valid`.
     pub fn split(&self, name: &str) -> Result<&Split> {
-        self.splits.iter().find(|split| split.name == split_name(name)).ok_or_else(|| {
+        self.splits.iter().find(|split| split.name == canonical_split(name)).ok_or_else(|| {
             let names: Vec<_> = self.splits.iter().map(|split| split.name.as_str()).collect();
             Error::argument(format!("{} has no split named {name}", self.name))
                 .with_hint(format!("it has {}", names.join(", ")))
@@ -203,7 +203,8 @@ impl Split {
     }
 }
 
-fn split_name(name: &str) -> &str {
+/// The split's own name, for any of its spellings.
+pub(crate) fn canonical_split(name: &str) -> &str {
     if matches!(name, "dev" | "val" | "validation") { "valid" } else { name }
 }
 

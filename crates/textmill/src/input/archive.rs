@@ -79,7 +79,7 @@ impl Input {
         context: &Context,
     ) -> Result<()> {
         for (names, body) in self.entries(context)? {
-            let input = Self { name: format!("{}/{}", self.name, names.join("/")).into(), body };
+            let input = Self::new(format!("{}/{}", self.name, names.join("/")), body);
             let path = format!("{prefix}{}", names.join("/"));
             if depth > MAX_DEPTH || members.len() == MAX_MEMBERS {
                 let message = format!(

@@ -26,6 +26,8 @@ pub type Reader = Box<dyn Read + Send>;
 #[derive(Clone)]
 pub(crate) struct Input {
     pub name: Arc<str>,
+    /// Whether the bytes are bare UTF-8 already, whatever their first few look like.
+    pub is_decoded: bool,
     body: Body,
 }
 
@@ -37,6 +39,10 @@ enum Body {
 }
 
 impl Input {
+    fn new(name: impl Into<Arc<str>>, body: Body) -> Self {
+        Self { name: name.into(), is_decoded: false, body }
+    }
+
     /// The file at `path`. A pipe or a device is a stream.
     pub fn file(path: &Path, context: &Context) -> Result<Self> {
         let name = path.to_string_lossy();
@@ -48,16 +54,13 @@ impl Input {
                 context,
             ));
         }
-        Ok(Self {
-            name: name.into(),
-            body: Body::Slice(Slice::whole(Backing::Path(path.into()), meta.len())),
-        })
+        Ok(Self::new(name, Body::Slice(Slice::whole(Backing::Path(path.into()), meta.len()))))
     }
 
     /// Bytes that are part of the program.
     pub fn embedded(name: &str, bytes: &'static [u8]) -> Self {
         let backing = Backing::Open(Arc::new(Mutex::new(io::Cursor::new(bytes))));
-        Self { name: name.into(), body: Body::Slice(Slice::whole(backing, bytes.len() as u64)) }
+        Self::new(name, Body::Slice(Slice::whole(backing, bytes.len() as u64)))
     }
 
     /// Bytes that can be read only once. Waiting for them ends when `context` is cancelled.
@@ -66,7 +69,7 @@ impl Input {
     }
 
     fn once(name: Arc<str>, reader: Reader) -> Self {
-        Self { name, body: Body::Stream(Arc::new(Mutex::new(Some(reader)))) }
+        Self::new(name, Body::Stream(Arc::new(Mutex::new(Some(reader)))))
     }
 
     /// The same bytes under another name.
@@ -107,6 +110,9 @@ impl Input {
     }
 
     fn decompress(&self, raw: Reader) -> Result<Reader> {
+        if self.is_decoded {
+            return Ok(raw);
+        }
         let (head, raw) = peek(raw).map_err(|cause| self.failure(cause))?;
         if let Some(what) = lfs_pointer(&head) {
             return Err(Error::input(format!("{} is {what}", self.name))
@@ -161,7 +167,7 @@ impl Input {
                 whole.len()
             )));
         }
-        Ok(Self { name: strip_compression(&self.name).into(), body: Body::Slice(whole.part(range)) })
+        Ok(Self { name: strip_compression(&self.name).into(), body: Body::Slice(whole.part(range)), ..*self })
     }
 
     /// The decompressed content with random access: in place where it lies bare, else in a scratch file.
@@ -177,7 +183,7 @@ impl Input {
 
     /// An input that holds what `reader` gives, saved to a scratch file in the cache.
     pub fn spool(&self, reader: Reader, context: &Context) -> Result<Self> {
-        Ok(Self { name: self.name.clone(), body: Body::Slice(self.save(reader, context)?) })
+        Ok(Self::new(self.name.clone(), Body::Slice(self.save(reader, context)?)))
     }
 
     fn save(&self, mut reader: Reader, context: &Context) -> Result<Slice> {

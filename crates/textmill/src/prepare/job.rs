@@ -1,0 +1,114 @@
+//! The options of one `prepare`, checked and with their defaults filled in.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use crate::read::Reading;
+use crate::store::SHARD_LEN;
+use crate::tokenize::{TokenizerKind, TokenizerSpec, VocabRules};
+use crate::{Context, Corpus, Error, Options, RecordUnit, Result, Unknown, Vocab};
+
+pub(super) struct Job<'a> {
+    pub context: &'a Context,
+    pub reading: Reading,
+    pub spec: TokenizerSpec,
+    pub rules: VocabRules,
+    pub vocab: VocabSource,
+    /// The most ids in a record of train.
+    pub max_len: Option<usize>,
+    pub shard_len: u64,
+    pub threads: usize,
+    /// The options as the manifest records them.
+    pub recorded_options: Map<String, Value>,
+}
+
+/// Where the vocabulary comes from. Files are read only once it is clear that there is work to do.
+pub(super) enum VocabSource {
+    Train,
+    Bytes,
+    WordList(std::path::PathBuf),
+    Store { corpus: Corpus, no_eos: bool },
+}
+
+/// `options` without those that cannot change a store's bytes.
+pub(super) fn shaping(options: &Options) -> Options {
+    Options { out: None, overwrite: false, threads: None, ..options.clone() }
+}
+
+impl<'a> Job<'a> {
+    pub fn new(options: &Options, context: &'a Context) -> Result<Self> {
+        let (mut spec, vocab) = tokenizer_of(options)?;
+        spec.unknown = options.unknown.unwrap_or(spec.unknown);
+        let unit = options.record.unwrap_or(if spec.kind.splits_words() {
+            RecordUnit::Line
+        } else {
+            RecordUnit::File
+        });
+        let mut reading = Reading::new(options, spec.kind == TokenizerKind::Bytes)?;
+        reading.unit = unit;
+        // A record's length is known only if it is held whole.
+        reading.cutter = options.drop_longer_than.is_none().then(|| spec.cutter());
+
+        let without_paths = Options {
+            train: Vec::new(),
+            valid: Vec::new(),
+            test: Vec::new(),
+            vocab: None,
+            ..shaping(options)
+        };
+        let recorded = Options {
+            tokenizer: Some(spec.kind.name().into()),
+            record: Some(unit),
+            unknown: Some(spec.unknown),
+            ..without_paths
+        };
+        Ok(Self {
+            context,
+            reading,
+            spec,
+            rules: VocabRules::new(options, spec)?,
+            vocab,
+            max_len: options.drop_longer_than,
+            shard_len: SHARD_LEN,
+            threads: options.thread_count(),
+            recorded_options: recorded.to_map()?,
+        })
+    }
+
+    /// The vocabulary, unless it is to be learned.
+    pub fn fixed_vocab(&self) -> Result<Option<Vocab>> {
+        Ok(Some(match &self.vocab {
+            VocabSource::Train => return Ok(None),
+            VocabSource::Bytes => self.rules.of_bytes()?,
+            VocabSource::WordList(path) => self.rules.of_word_list(path)?,
+            VocabSource::Store { corpus, no_eos } => self.rules.of_store(corpus.vocab()?, *no_eos)?,
+        }))
+    }
+}
+
+fn tokenizer_of(options: &Options) -> Result<(TokenizerSpec, VocabSource)> {
+    let name = options.tokenizer.as_deref().unwrap_or("words");
+    let Some(kind) = TokenizerKind::named(name) else {
+        if !Path::new(name).is_dir() {
+            return Err(Error::argument(format!("there is no tokenizer or store called {name:?}"))
+                .with_hint("use words, basic-english, chars, bytes, or the folder of a store"));
+        }
+        let corpus = Corpus::open(name)?;
+        let spec = corpus.manifest().tokenizer;
+        if options.vocab.is_some() || options.lowercase && !spec.lowercase {
+            return Err(Error::argument("a store's tokenizer is taken as it is")
+                .with_hint("leave out --vocab and --lowercase"));
+        }
+        return Ok((spec, VocabSource::Store { corpus, no_eos: options.no_eos }));
+    };
+    let vocab = match (kind, &options.vocab) {
+        (TokenizerKind::Bytes, Some(_)) => {
+            return Err(Error::argument("the bytes tokenizer takes no --vocab"));
+        }
+        (TokenizerKind::Bytes, None) => VocabSource::Bytes,
+        (_, Some(path)) => VocabSource::WordList(path.clone()),
+        (_, None) => VocabSource::Train,
+    };
+    Ok((TokenizerSpec { kind, lowercase: options.lowercase, unknown: Unknown::Map }, vocab))
+}

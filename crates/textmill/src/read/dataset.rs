@@ -1,0 +1,250 @@
+//! A corpus as inputs by split: archives opened, splits chosen, the valid fraction set apart.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
+use super::decode::Charset;
+use super::source::{Found, Located};
+use super::{Reading, splits};
+use crate::input::{Input, is_archive_name, strip_compression};
+use crate::{Checksum, Context, Error, Format, RecordUnit, Result};
+
+/// A part holds about this many bytes of text.
+const PART_SIZE: u64 = 1 << 30;
+
+pub(crate) struct Dataset {
+    pub splits: Vec<SplitInputs>,
+    left_out: Vec<Input>,
+}
+
+pub(crate) struct SplitInputs {
+    pub name: String,
+    pub inputs: Vec<Input>,
+    pub(super) share: Share,
+}
+
+/// Which of its inputs' records a split holds, by a hash of their text, so that duplicates stay together.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Share {
+    #[default]
+    All,
+    Below(u64),
+    From(u64),
+}
+
+impl Share {
+    pub fn holds(self, record: &[u8]) -> bool {
+        // A CRC is linear, so like records have like CRCs. Multiplying hides that.
+        let crc = Checksum::of(record).crc64;
+        let hash = (crc ^ crc >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        match self {
+            Self::All => true,
+            Self::Below(bound) => hash < bound,
+            Self::From(bound) => hash >= bound,
+        }
+    }
+}
+
+/// Which files went where.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    /// Each split's name and files.
+    pub splits: Vec<(String, SplitFiles)>,
+    /// Files that only describe the data, such as a README.
+    pub left_out: SplitFiles,
+}
+
+/// Some files, of which the first few are named.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SplitFiles {
+    /// How many there are.
+    pub count: usize,
+    /// The names of the first few.
+    pub first: Vec<String>,
+}
+
+impl SplitFiles {
+    fn of(inputs: &[Input]) -> Self {
+        Self {
+            count: inputs.len(),
+            first: inputs.iter().take(3).map(|input| input.name.to_string()).collect(),
+        }
+    }
+}
+
+impl std::fmt::Display for SplitFiles {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.first.join(", "))?;
+        match self.count - self.first.len() {
+            0 => Ok(()),
+            more => write!(f, " and {more} more"),
+        }
+    }
+}
+
+impl SplitInputs {
+    fn new(name: String, inputs: Vec<Input>) -> Self {
+        Self { name, inputs, share: Share::All }
+    }
+
+    /// The part that each input belongs to. Inputs added at the end leave the earlier ones' parts as they were.
+    pub(super) fn parts(&self) -> Vec<usize> {
+        let (mut part, mut filled) = (0, 0);
+        let parts = self.inputs.iter().map(|input| {
+            if filled >= PART_SIZE {
+                (part, filled) = (part + 1, 0);
+            }
+            let expansion = if strip_compression(&input.name).len() < input.name.len() { 4 } else { 1 };
+            filled += input.size().map_or(PART_SIZE, |size| size.min(PART_SIZE) * expansion);
+            part
+        });
+        parts.collect()
+    }
+
+    /// Whether the split shares its files with another.
+    pub fn is_a_share(&self) -> bool {
+        self.share != Share::All
+    }
+
+    /// The split's files, for a message.
+    pub fn files(&self) -> SplitFiles {
+        SplitFiles::of(&self.inputs)
+    }
+}
+
+impl Dataset {
+    pub fn new(located: Located, reading: &Reading, context: &Context) -> Result<Self> {
+        let Located { options, recipe, files, .. } = located;
+        let (mut chosen, mut others) = (Vec::new(), Vec::new());
+        for file in files {
+            if file.split.is_some() { &mut chosen } else { &mut others }.extend(unpack(file, context)?);
+        }
+        let mut dataset = Self { splits: Vec::new(), left_out: Vec::new() };
+        // A file that has a role of its own is not also data, should a folder or a glob take it in.
+        let vocab = options.vocab.and_then(|path| std::path::absolute(path).ok());
+        let taken: HashSet<_> = chosen.iter().map(|file| &file.names).collect();
+        let is_free =
+            |file: &&Found| file.path.is_none() || !taken.contains(&file.names) && file.path != vocab;
+        let free = Vec::from_iter(others.iter().filter(is_free));
+        for (file, split) in free.iter().zip(splits::assign(&free)?) {
+            match split {
+                Some(split) if chosen.iter().any(|other| other.split.as_deref() == Some(split)) => {
+                    let reason =
+                        format!("{} would be {split} too, beside the files of --{split}", file.input.name);
+                    return Err(splits::ambiguous(reason));
+                }
+                Some(split) => dataset.add(split, file.input.clone()),
+                None => dataset.left_out.push(file.input.clone()),
+            }
+        }
+        for file in &chosen {
+            dataset.add(file.split.as_deref().unwrap_or_default(), file.input.clone());
+        }
+        if let Some((_, obtained)) = recipe {
+            let mut of_recipe = obtained.splits(context)?;
+            of_recipe.retain(|(name, _)| dataset.split(name).is_none());
+            dataset.splits.extend(of_recipe.into_iter().map(|(name, inputs)| SplitInputs::new(name, inputs)));
+        }
+        if let Some(fraction) = options.valid_fraction {
+            dataset.set_valid_apart(fraction, reading, context)?;
+        }
+        dataset.splits.sort_by_key(|split| {
+            ["train", "valid", "test"].iter().position(|name| *name == split.name).unwrap_or(3)
+        });
+        Ok(dataset)
+    }
+
+    fn add(&mut self, split: &str, input: Input) {
+        match self.splits.iter_mut().find(|known| known.name == split) {
+            Some(known) => known.inputs.push(input),
+            None => self.splits.push(SplitInputs::new(split.into(), vec![input])),
+        }
+    }
+
+    pub fn split(&self, name: &str) -> Option<&SplitInputs> {
+        self.splits.iter().find(|split| split.name == name)
+    }
+
+    pub fn layout(&self) -> Layout {
+        let splits = self.splits.iter().map(|split| (split.name.clone(), split.files())).collect();
+        Layout { splits, left_out: SplitFiles::of(&self.left_out) }
+    }
+
+    fn set_valid_apart(&mut self, fraction: f64, reading: &Reading, context: &Context) -> Result<()> {
+        if !(fraction > 0.0 && fraction < 1.0) {
+            return Err(Error::argument(format!(
+                "--valid-fraction must lie between 0 and 1, not {fraction}"
+            )));
+        }
+        if let Some(valid) = self.split("valid") {
+            return Err(Error::argument(format!(
+                "--valid-fraction was given, but valid is {}",
+                valid.files()
+            )));
+        }
+        let train = self.splits.iter_mut().find(|split| split.name == "train");
+        let train =
+            train.ok_or_else(|| Error::argument("--valid-fraction needs a train split to take from"))?;
+        let mut valid = SplitInputs::new("valid".into(), Vec::new());
+        let files_are_records = reading.unit == RecordUnit::File
+            && train.inputs.iter().all(|input| reading.format_of(&input.name) == Format::Text);
+        for input in &mut train.inputs {
+            let tail;
+            (*input, tail) = if files_are_records {
+                cut_tail(input, fraction, reading.charset, context)?
+            } else {
+                input.repeatable(context).map(|input| (input.clone(), input))?
+            };
+            valid.inputs.push(tail);
+        }
+        if !files_are_records {
+            let bound = (fraction * 2f64.powi(64)) as u64;
+            (train.share, valid.share) = (Share::From(bound), Share::Below(bound));
+        }
+        self.splits.push(valid);
+        Ok(())
+    }
+}
+
+/// The file itself, or its members if it is an archive.
+fn unpack(mut file: Found, context: &Context) -> Result<Vec<Found>> {
+    // Looking inside each of a folder's many files would cost more than it could find.
+    if !(is_archive_name(&file.input.name) || file.is_named && file.input.is_archive()?) {
+        return Ok(vec![file]);
+    }
+    let members = file.input.members(&|_| true, context)?;
+    if members.is_empty() {
+        return Err(Error::input(format!("there are no files in {}", file.input.name))
+            .with_hint("get the archive again"));
+    }
+    let members = members.into_iter().map(|member| Found {
+        input: member.input,
+        path: file.path.clone(),
+        names: file.names.iter().cloned().chain(member.path.split('/').map(String::from)).collect(),
+        is_named: false,
+        split: file.split.clone(),
+    });
+    Ok(members.collect())
+}
+
+/// Cuts the last `fraction` of the bytes off `input`, between two characters.
+fn cut_tail(input: &Input, fraction: f64, charset: Charset, context: &Context) -> Result<(Input, Input)> {
+    let (text, _) = charset.decode(input.open()?).map_err(|cause| input.failure(cause))?;
+    let mut text = input.spool(text, context)?;
+    text.is_decoded = true;
+    let len = text.size().unwrap_or_default();
+    let mut cut = (len as f64 * (1.0 - fraction)) as u64;
+    if charset != Charset::Binary {
+        let mut next = Vec::new();
+        text.part(cut..len, context)?
+            .open_raw()?
+            .take(3)
+            .read_to_end(&mut next)
+            .map_err(|cause| input.failure(cause))?;
+        cut += next.iter().take_while(|&&byte| byte & 0xc0 == 0x80).count() as u64;
+    }
+    let tail = text.part(cut..len, context)?.named(&format!("the tail of {}", input.name));
+    Ok((text.part(0..cut, context)?, tail))
+}

@@ -1,0 +1,271 @@
+//! What a user names, and the files on disk that it stands for.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::catalog::{self, Recipe};
+use crate::fetch::{self, Obtained};
+use crate::input::{Input, Reader, is_sidecar};
+use crate::{Context, Error, Options, Result};
+
+/// Somewhere that text comes from.
+///
+/// A string is a catalog name, a file, a folder, a glob, an archive, a recipe, an address, or `-` for standard
+/// input. A [`Path`] is never a catalog name.
+pub struct Source {
+    origin: Origin,
+    split: Option<String>,
+}
+
+enum Origin {
+    Name(String),
+    Path(PathBuf),
+    Stream(String, Reader),
+}
+
+impl Source {
+    /// Bytes that are read once. The format is told from `name`, as from a file's.
+    pub fn reader(name: &str, reader: impl Read + Send + 'static) -> Self {
+        Origin::Stream(name.into(), Box::new(reader)).into()
+    }
+
+    /// Puts all of this source in one split, whatever its files are called.
+    pub fn in_split(self, split: &str) -> Self {
+        Self { split: Some(catalog::canonical_split(split).into()), ..self }
+    }
+}
+
+impl From<Origin> for Source {
+    fn from(origin: Origin) -> Self {
+        Self { origin, split: None }
+    }
+}
+
+impl From<&str> for Source {
+    fn from(name: &str) -> Self {
+        Origin::Name(name.into()).into()
+    }
+}
+
+impl From<String> for Source {
+    fn from(name: String) -> Self {
+        Origin::Name(name).into()
+    }
+}
+
+impl From<&Path> for Source {
+    fn from(path: &Path) -> Self {
+        Origin::Path(path.into()).into()
+    }
+}
+
+impl From<PathBuf> for Source {
+    fn from(path: PathBuf) -> Self {
+        Origin::Path(path).into()
+    }
+}
+
+/// A file or stream that a source stands for. It may yet prove to be an archive.
+pub(super) struct Found {
+    pub input: Input,
+    /// Absolute; none for a stream.
+    pub path: Option<PathBuf>,
+    /// The names along its path, which may tell its split.
+    pub names: Vec<String>,
+    /// Whether it was named itself, rather than met in a folder or an archive.
+    pub is_named: bool,
+    /// The split that the user chose for it.
+    pub split: Option<String>,
+}
+
+/// Sources with their files on disk. No file has been opened yet, so a repeated job can stop here.
+pub(crate) struct Located {
+    /// What to call the sources in messages.
+    pub name: String,
+    /// The user's options over the recipe's.
+    pub options: Options,
+    pub(super) recipe: Option<(Recipe, Obtained)>,
+    pub(super) files: Vec<Found>,
+}
+
+impl Located {
+    /// Finds the files of `sources` and of the split options, downloading what is remote. Of a recipe's splits,
+    /// `only` may pick one by name.
+    pub fn new(
+        sources: Vec<Source>,
+        options: &Options,
+        only: Option<&dyn Fn(&Recipe) -> String>,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut located =
+            Self { name: String::new(), options: options.clone(), recipe: None, files: Vec::new() };
+        let chosen = [("train", &options.train), ("valid", &options.valid), ("test", &options.test)];
+        let chosen = chosen
+            .into_iter()
+            .flat_map(|(split, names)| names.iter().map(move |name| Source::from(&**name).in_split(split)));
+        let is_alone = sources.iter().filter(|source| source.split.is_none()).count() == 1;
+        for Source { origin, split } in sources.into_iter().chain(chosen) {
+            let first = located.files.len();
+            let name = match recipe_of(&origin, split.is_none())? {
+                Some(recipe) if is_alone => {
+                    located.options = options.or(&recipe.options)?;
+                    let obtained = match only {
+                        Some(pick) => fetch::obtain_split(&recipe, &pick(&recipe), context)?,
+                        None => fetch::obtain(&recipe, context)?,
+                    };
+                    located.recipe.insert((recipe, obtained)).0.name.clone()
+                }
+                Some(recipe) => {
+                    return Err(Error::argument(format!(
+                        "the corpus {} cannot be joined with other sources",
+                        recipe.name
+                    ))
+                    .with_hint(format!("if you meant a path, write ./{}", recipe.name)));
+                }
+                None => located.find(origin, context)?,
+            };
+            located.files[first..].iter_mut().for_each(|file| file.split.clone_from(&split));
+            if located.name.is_empty() {
+                located.name = name;
+            }
+        }
+        if located.recipe.is_none() && located.files.is_empty() {
+            return Err(Error::argument("no source was given").with_hint("name a corpus, a file or a folder"));
+        }
+        Ok(located)
+    }
+
+    /// The recipe, if the source is one.
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.recipe.as_ref().map(|(recipe, _)| recipe)
+    }
+
+    /// Every file that will be read, and all else that decides what comes of them. None if one is a stream.
+    pub fn identity(&self) -> Option<(Vec<PathBuf>, impl Serialize)> {
+        let mut paths = Vec::from_iter(self.recipe.iter().flat_map(|(_, obtained)| obtained.paths()));
+        paths.extend(self.files.iter().map(|file| file.path.clone()).collect::<Option<Vec<_>>>()?);
+        let roles =
+            Vec::from_iter(self.files.iter().map(|file| (&file.split, file.is_named, file.input.size())));
+        Some((paths, (self.recipe().map(|recipe| format!("{recipe:?}")), roles)))
+    }
+
+    /// Adds the files of `origin`, and returns what to call it.
+    fn find(&mut self, origin: Origin, context: &Context) -> Result<String> {
+        let path = match origin {
+            Origin::Stream(name, reader) => {
+                let input = Input::stream(&name, reader, context);
+                self.files.push(Found {
+                    input,
+                    path: None,
+                    names: vec![name.clone()],
+                    is_named: true,
+                    split: None,
+                });
+                return Ok(name);
+            }
+            Origin::Name(name) if name == "-" => {
+                return self
+                    .find(Origin::Stream("standard input".into(), Box::new(std::io::stdin())), context);
+            }
+            Origin::Name(name) if name.starts_with("https://") || name.starts_with("http://") => {
+                let path = fetch::address(&name, context)?;
+                // The folders on the server, not those in the cache, may tell the split.
+                let on_server = name.split(['?', '#']).next().unwrap_or_default().split('/').skip(3);
+                let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                let (input, names) =
+                    (Input::file(&path, context)?.named(&name), on_server.map(String::from).collect());
+                self.files.push(Found { input, path: Some(path), names, is_named: true, split: None });
+                return Ok(name);
+            }
+            Origin::Name(name) => name.into(),
+            Origin::Path(path) => path,
+        };
+        let (name, first) = (path.to_string_lossy().into_owned(), self.files.len());
+        if path.symlink_metadata().is_ok() {
+            self.add(&path, context)?;
+        } else if name.contains(['*', '?', '[']) {
+            let matching =
+                glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+            let matches = glob::glob_with(&name, matching)
+                .map_err(|cause| Error::argument(format!("{name}: {cause}")))?;
+            let mut matches = matches.collect::<Result<Vec<_>, _>>().map_err(Error::input)?;
+            matches.sort();
+            // `**` matches a folder and what is in it, which must not be read twice.
+            matches.dedup_by(|inner, outer| inner.starts_with(outer));
+            let is_data =
+                |path: &&PathBuf| !path.file_name().is_some_and(|name| is_sidecar(&name.to_string_lossy()));
+            matches.iter().filter(is_data).try_for_each(|path| self.add(path, context))?;
+        } else {
+            return Err(missing(&name));
+        }
+        if self.files.len() == first {
+            return Err(Error::input(format!("there are no files in {name}"))
+                .with_hint("check the path; hidden files do not count"));
+        }
+        Ok(name)
+    }
+
+    /// Adds a file, or all files under a folder in sorted order.
+    fn add(&mut self, root: &Path, context: &Context) -> Result<()> {
+        let own = [self.options.out.as_ref(), Some(&context.cache_dir)]
+            .map(|path| path.and_then(|path| path.canonicalize().ok()));
+        let is_data = |entry: &walkdir::DirEntry| {
+            let is_own = || {
+                entry.file_type().is_dir()
+                    && entry.path().canonicalize().is_ok_and(|path| own.contains(&Some(path)))
+            };
+            entry.depth() == 0 || !is_sidecar(&entry.file_name().to_string_lossy()) && !is_own()
+        };
+        for entry in walkdir::WalkDir::new(root)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_data)
+        {
+            let entry = entry.map_err(Error::input)?;
+            let is_named = entry.depth() == 0;
+            if entry.file_type().is_file() || is_named && !entry.file_type().is_dir() {
+                let input = Input::file(entry.path(), context)?;
+                let path = std::path::absolute(entry.path()).map_err(Error::input)?;
+                let names = path.iter().map(|name| name.to_string_lossy().into_owned()).collect();
+                self.files.push(Found {
+                    path: input.size().map(|_| path),
+                    input,
+                    names,
+                    is_named,
+                    split: None,
+                });
+            }
+            context.check()?;
+        }
+        Ok(())
+    }
+}
+
+/// The recipe that `origin` names. One split's files are never a recipe.
+fn recipe_of(origin: &Origin, may_be_recipe: bool) -> Result<Option<Recipe>> {
+    let path = match origin {
+        Origin::Name(name) if may_be_recipe => match catalog::find(name) {
+            None => Path::new(name),
+            recipe => return Ok(recipe),
+        },
+        Origin::Path(path) if may_be_recipe => path,
+        _ => return Ok(None),
+    };
+    let is_recipe =
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) && path.is_file();
+    is_recipe.then(|| Recipe::from_file(path)).transpose()
+}
+
+fn missing(name: &str) -> Error {
+    if name.contains(['/', '\\', '.']) {
+        return Error::input(format!("{name}: no such file or folder")).with_hint("check the path");
+    }
+    let error = Error::input(format!("{name} is not a corpus in the catalog, a file or a folder"));
+    match catalog::nearest(name) {
+        Some(nearest) => error.with_hint(format!("did you mean {nearest}?")),
+        None => error.with_hint("`textmill list` shows the catalog"),
+    }
+}

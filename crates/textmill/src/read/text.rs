@@ -1,0 +1,103 @@
+//! Plain text, as lines, paragraphs or whole files.
+
+use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
+
+use super::Block;
+
+/// Whether Python's `str.split()` splits on `c`.
+pub(crate) fn is_space(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\x1c'..='\x1f')
+}
+
+/// Whether `bytes` hold nothing but whitespace. The last character may be cut short.
+pub(super) fn is_blank(bytes: &[u8]) -> bool {
+    let Some(start) = bytes.iter().position(|&byte| !(byte.is_ascii() && is_space(byte.into()))) else {
+        return true;
+    };
+    let rest = &bytes[start..];
+    let text = || match str::from_utf8(rest) {
+        Err(error) if error.error_len().is_none() => str::from_utf8(&rest[..error.valid_up_to()]),
+        result => result,
+    };
+    matches!(rest[0], 0xc2 | 0xe1..=0xe3) && text().is_ok_and(|text| text.chars().all(is_space))
+}
+
+pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
+    memrchr(b'\n', bytes).map(|at| at + 1)
+}
+
+pub(super) fn after_last_paragraph(bytes: &[u8]) -> Option<usize> {
+    let ends = || memrchr_iter(b'\n', bytes);
+    ends()
+        .zip(ends().skip(1))
+        .find(|&(end, before)| is_blank(&bytes[before + 1..end]))
+        .map(|(end, _)| end + 1)
+}
+
+/// The start of the last character. Cutting there splits no character, and leaves a CR with its LF.
+pub(crate) fn last_char_start(bytes: &[u8]) -> Option<usize> {
+    let last = bytes.len().checked_sub(1)?;
+    let start = (last.saturating_sub(3)..=last).rfind(|&at| bytes[at] & 0xc0 != 0x80).unwrap_or(last);
+    (start > 0).then_some(start)
+}
+
+/// Each line of `bytes` without its LF or CRLF.
+pub(super) fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    let unended = (!bytes.ends_with(b"\n") && !bytes.is_empty()).then_some(bytes.len());
+    memchr_iter(b'\n', bytes).chain(unended).map(move |end| {
+        let line = &bytes[std::mem::replace(&mut start, end + 1)..end];
+        line.strip_suffix(b"\r").filter(|_| end < bytes.len()).unwrap_or(line)
+    })
+}
+
+/// Makes each line a record. Without CRs the chunk is already the column, and nothing is copied.
+pub(super) fn parse_lines(block: &mut Block) {
+    let Block { raw, text, chunk, .. } = block;
+    if chunk.is_open {
+        return std::mem::swap(raw, &mut text.values);
+    }
+    let tail = after_last_line(raw).unwrap_or(0);
+    let has_last_record =
+        chunk.continues && tail == 0 || !is_blank(&raw[tail..]) || str::from_utf8(&raw[tail..]).is_err();
+    if !has_last_record {
+        raw.truncate(tail);
+    }
+    if memchr(b'\r', raw).is_some() {
+        text.clear();
+        return lines(raw).for_each(|line| text.push_text(line));
+    }
+    raw.extend(has_last_record.then_some(b'\n'));
+    std::mem::swap(raw, &mut text.values);
+    text.ends.extend(memchr_iter(b'\n', &text.values).map(|at| at + 1));
+}
+
+/// Makes each run of lines between blank ones a record.
+pub(super) fn parse_paragraphs(block: &mut Block) {
+    let Block { raw, text, chunk, lines: first_lines, skipped, .. } = block;
+    text.clear();
+    for (number, line) in numbered(chunk.line, skipped).zip(lines(raw).chain([&b""[..]])) {
+        match (text.tail().is_empty(), is_blank(line)) {
+            (true, true) => {}
+            (false, true) => text.close(),
+            (is_first, false) => {
+                first_lines.extend(is_first.then_some(number));
+                text.values.extend_from_slice(line);
+                text.values.push(b'\n');
+            }
+        }
+    }
+}
+
+/// Makes the file one record, newlines and all.
+pub(super) fn parse_file(block: &mut Block) {
+    std::mem::swap(&mut block.raw, &mut block.text.values);
+    if !block.chunk.is_open {
+        block.text.push_text(b"");
+    }
+}
+
+/// The numbers of a chunk's lines, from `first`, once the `skipped` ones have been taken out.
+pub(super) fn numbered(first: u64, skipped: &[u64]) -> impl Iterator<Item = u64> {
+    (first..).filter(|number| skipped.binary_search(number).is_err())
+}

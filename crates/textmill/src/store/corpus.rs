@@ -1,0 +1,190 @@
+//! An open store and its splits.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use memmap2::Mmap;
+
+use super::column::map;
+use super::manifest::{self, damaged, vocab_path};
+use super::{ColumnKind, Dtype, Manifest, SplitInfo, StoredColumn};
+use crate::read::find_split;
+use crate::tokenize::{Markers, Tokenizer, Vocab};
+use crate::{Checksum, Error, Result};
+
+/// An open store. Clones are cheap, and it stays readable even if the store is replaced or deleted.
+#[derive(Clone)]
+pub struct Corpus(Arc<Store>);
+
+struct Store {
+    path: PathBuf,
+    manifest: Manifest,
+    /// Parsed when first asked for, since batches need no vocabulary.
+    vocabs: Vec<(Mmap, OnceLock<Result<Vocab>>)>,
+    /// By split.
+    columns: Vec<Vec<StoredColumn>>,
+}
+
+impl Corpus {
+    /// Opens the store in the folder `path`, checking its manifest and the size and header of every file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let manifest = Manifest::read(path.as_ref())?;
+        let path = std::path::absolute(path).map_err(Error::store)?;
+        let vocabs = manifest.vocabs.iter().map(|vocab| {
+            Ok((map(&path.join(vocab_path(&vocab.name)), vocab.checksum.bytes)?, OnceLock::new()))
+        });
+        let open_split = |split: &SplitInfo| {
+            split.columns.iter().map(|column| StoredColumn::open(&path, &split.name, column)).collect()
+        };
+        let (vocabs, columns) =
+            (vocabs.collect::<Result<_>>()?, manifest.splits.iter().map(open_split).collect::<Result<_>>()?);
+        let corpus = Self(Arc::new(Store { path, manifest, vocabs, columns }));
+        if !corpus.is_consistent() {
+            return Err(damaged(&corpus.path().join(manifest::FILE), "its counts and names do not agree"));
+        }
+        Ok(corpus)
+    }
+
+    fn is_consistent(&self) -> bool {
+        let manifest = self.manifest();
+        let is_sound = |split: Split| {
+            let texts = || split.columns().iter().filter(|column| column.info().kind == ColumnKind::Tokens);
+            let has_vocab = |column: &StoredColumn| {
+                let vocab =
+                    manifest.vocabs.iter().find(|vocab| Some(&vocab.name) == column.info().vocab.as_ref());
+                vocab.is_some_and(|vocab| Dtype::for_vocab(vocab.size) == column.info().dtype)
+            };
+            texts().next().is_some()
+                && texts().all(has_vocab)
+                && texts().map(StoredColumn::len).sum::<u64>() == split.info().tokens
+                && split.columns().iter().all(|column| column.records() == split.len())
+        };
+        !manifest.splits.is_empty()
+            && self.splits().all(is_sound)
+            && manifest.vocabs.iter().all(|vocab| vocab.markers.iter().all(|&id| (id as usize) < vocab.size))
+            && manifest.fingerprint == manifest.expected_fingerprint()
+    }
+
+    /// The store's folder.
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    /// What the store holds.
+    pub fn manifest(&self) -> &Manifest {
+        &self.0.manifest
+    }
+
+    /// A digest of every split's ids, record lengths and vocabulary.
+    pub fn fingerprint(&self) -> &str {
+        &self.manifest().fingerprint
+    }
+
+    /// The splits, train first.
+    pub fn splits(&self) -> impl ExactSizeIterator<Item = Split> {
+        (0..self.manifest().splits.len()).map(|index| Split { corpus: self.clone(), index })
+    }
+
+    /// The split called `name`. `dev`, `val` and `validation` find `valid`.
+    pub fn split(&self, name: &str) -> Result<Split> {
+        let names = Vec::from_iter(self.manifest().splits.iter().map(|split| split.name.as_str()));
+        Ok(Split { corpus: self.clone(), index: find_split(name, &names)? })
+    }
+
+    /// The number of tokens in the text's vocabulary, without reading it.
+    pub fn vocab_size(&self) -> usize {
+        self.manifest().vocabs[0].size
+    }
+
+    /// The text's vocabulary.
+    pub fn vocab(&self) -> Result<&Vocab> {
+        self.vocab_named(&self.manifest().vocabs[0].name)
+    }
+
+    /// The vocabulary that the manifest calls `name`.
+    pub fn vocab_named(&self, name: &str) -> Result<&Vocab> {
+        let found = self.manifest().vocabs.iter().zip(&self.0.vocabs).find(|(info, _)| info.name == name);
+        let (info, (json, parsed)) =
+            found.ok_or_else(|| Error::argument(format!("there is no vocabulary {name:?}")))?;
+        let parse = || {
+            let vocab = Vocab::from_json(json)
+                .ok()
+                .filter(|vocab| vocab.len() == info.size && Checksum::of(json) == info.checksum);
+            let vocab = vocab.ok_or_else(|| {
+                damaged(&self.path().join(vocab_path(name)), "its checksum is not the manifest's")
+            })?;
+            Ok(vocab.with_marker_ids(info.markers))
+        };
+        parsed.get_or_init(parse).as_ref().map_err(Error::clone)
+    }
+
+    /// The tokenizer that made the text's ids.
+    pub fn tokenizer(&self) -> Result<Tokenizer> {
+        Ok(Tokenizer { spec: self.manifest().tokenizer, vocab: self.vocab()?.clone() })
+    }
+
+    /// The ids of `text`, with no markers.
+    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        self.tokenizer()?.encode(text)
+    }
+
+    /// The text of `ids`.
+    pub fn decode(&self, ids: impl IntoIterator<Item = u32>) -> Result<String> {
+        self.tokenizer()?.decode(ids)
+    }
+}
+
+impl std::fmt::Debug for Corpus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Corpus").field(&self.path()).finish()
+    }
+}
+
+/// One split of an open store. Clones are cheap, and keep the store open.
+#[derive(Clone, Debug)]
+pub struct Split {
+    corpus: Corpus,
+    index: usize,
+}
+
+impl Split {
+    /// The store that the split is in.
+    pub fn corpus(&self) -> &Corpus {
+        &self.corpus
+    }
+
+    /// The split's name, fingerprint and counts.
+    pub fn info(&self) -> &SplitInfo {
+        &self.corpus.manifest().splits[self.index]
+    }
+
+    /// The number of records.
+    pub fn len(&self) -> u64 {
+        self.info().records
+    }
+
+    /// Whether there are no records.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// All columns.
+    pub fn columns(&self) -> &[StoredColumn] {
+        &self.corpus.0.columns[self.index]
+    }
+
+    /// The ids of the first column of text, as one sequence.
+    pub fn tokens(&self) -> &StoredColumn {
+        let mut texts = self.columns().iter().filter(|column| column.info().kind == ColumnKind::Tokens);
+        texts.next().expect("opening checks that each split has text")
+    }
+
+    /// The marker ids in the vocabulary of `column`.
+    pub fn markers(&self, column: &StoredColumn) -> Markers {
+        let mut vocabs = self.corpus.manifest().vocabs.iter();
+        vocabs
+            .find(|vocab| Some(&vocab.name) == column.info().vocab.as_ref())
+            .map(|vocab| vocab.markers)
+            .unwrap_or_default()
+    }
+}

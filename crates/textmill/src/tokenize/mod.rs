@@ -1,0 +1,131 @@
+//! From text to ids.
+//!
+//! Each thread's [`Scanner`] numbers tokens as it first meets them. Those provisional ids are cheap to count and to
+//! keep, and one table look-up turns them into a vocabulary's, whether that is known already or learned from them.
+
+mod edges;
+mod encoder;
+mod learn;
+mod normalize;
+mod rank;
+mod rules;
+mod scanner;
+mod table;
+mod vocab;
+mod word_list;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::encoder::{Encoder, renumber};
+pub(crate) use self::learn::{Learned, learn};
+pub(crate) use self::rank::Tally;
+pub(crate) use self::rules::VocabRules;
+pub(crate) use self::scanner::{Framing, Scanner};
+pub use self::vocab::{Marked, Markers, Vocab};
+use crate::read::{Cutter, last_char_start};
+use crate::{Column, Error, Result, Unknown};
+
+/// How text is split into tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TokenizerKind {
+    /// At whitespace, as Python's `str.split()` does.
+    Words,
+    /// As torchtext's `basic_english` does: lower case, with some punctuation set apart.
+    BasicEnglish,
+    /// Into Unicode code points.
+    Chars,
+    /// Into bytes.
+    Bytes,
+}
+
+impl TokenizerKind {
+    /// The kind that `--tokenizer` calls `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase().replace('_', "-");
+        [Self::Words, Self::BasicEnglish, Self::Chars, Self::Bytes]
+            .into_iter()
+            .find(|kind| kind.name() == name)
+    }
+
+    /// What `--tokenizer` calls this kind.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Words => "words",
+            Self::BasicEnglish => "basic-english",
+            Self::Chars => "chars",
+            Self::Bytes => "bytes",
+        }
+    }
+
+    /// Whether whitespace only separates tokens, and so is not kept.
+    pub fn splits_words(self) -> bool {
+        matches!(self, Self::Words | Self::BasicEnglish)
+    }
+}
+
+/// All of a tokenizer but its vocabulary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TokenizerSpec {
+    /// How text is split.
+    pub kind: TokenizerKind,
+    /// Whether text is lower-cased first.
+    pub lowercase: bool,
+    /// What becomes of a token outside the vocabulary.
+    pub unknown: Unknown,
+}
+
+impl TokenizerSpec {
+    /// Finds where a long record may be cut with no change to its tokens.
+    pub(crate) fn cutter(self) -> Cutter {
+        match (self.kind.splits_words(), self.lowercase) {
+            (true, _) => normalize::before_last_space,
+            (false, true) => normalize::between_cases,
+            (false, false) => last_char_start,
+        }
+    }
+}
+
+/// Turns text into ids and back.
+#[derive(Clone, Debug)]
+pub struct Tokenizer {
+    /// How text is split.
+    pub spec: TokenizerSpec,
+    /// The tokens and their ids.
+    pub vocab: Vocab,
+}
+
+impl Tokenizer {
+    /// The ids of `text`, with no markers.
+    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        let mut record = Column::default();
+        record.push_text(text.as_bytes());
+        let mut encoder = Encoder::new(self, None, None, record.values.len());
+        encoder.encode(&record, Framing::default(), None, |_, _| "the text".into())?;
+        Ok(encoder.ids.values)
+    }
+
+    /// The text of `ids`. Words are joined by spaces, markers are spelled out, and bytes that are not UTF-8
+    /// become U+FFFD.
+    pub fn decode(&self, ids: impl IntoIterator<Item = u32>) -> Result<String> {
+        let bytes = self.decode_bytes(ids)?;
+        Ok(String::from_utf8(bytes)
+            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
+    }
+
+    /// As [`Self::decode`], leaving the bytes as they are.
+    pub fn decode_bytes(&self, ids: impl IntoIterator<Item = u32>) -> Result<Vec<u8>> {
+        let mut text = Vec::new();
+        for (index, id) in ids.into_iter().enumerate() {
+            let token = self.vocab.token(id).ok_or_else(|| {
+                Error::argument(format!("id {id} is outside the vocabulary of {} tokens", self.vocab.len()))
+            })?;
+            text.extend((index > 0 && self.spec.kind.splits_words()).then_some(b' '));
+            match scanner::byte_of(token).filter(|_| self.spec.kind == TokenizerKind::Bytes) {
+                Some(byte) => text.push(byte),
+                None => text.extend_from_slice(token.as_bytes()),
+            }
+        }
+        Ok(text)
+    }
+}
