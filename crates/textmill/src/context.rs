@@ -111,6 +111,11 @@ impl Context {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
+    /// The flag that [`cancel`](Self::cancel) sets, for a signal handler to set.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.cancelled.clone()
+    }
+
     /// Fails once the work has been cancelled.
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Ordering::Relaxed) {

@@ -1,0 +1,167 @@
+//! The commands and their arguments. The options themselves are the library's.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
+use textmill::Options;
+
+/// Text in, training batches out.
+#[derive(Parser)]
+#[command(name = "textmill", bin_name = "textmill", version, max_term_width = 110)]
+#[command(after_help = "\
+Examples:
+  textmill prepare sample                   Try it on a small built-in corpus
+  textmill prepare wikitext2                Download, check and tokenize a classic corpus
+  textmill prepare my-texts/ --out store    Tokenize your own files
+
+Environment:
+  TEXTMILL_CACHE      The cache folder
+  TEXTMILL_OFFLINE=1  Forbids the network
+  TEXTMILL_MIRROR     Replaces every catalog address
+  TEXTMILL_TIMEOUT    The seconds for which a server may stay silent")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const SOURCE_HELP: &str =
+    "A catalog name, a file, a folder, a glob, an archive, a recipe, an address, or - for standard input";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Tokenize text into a store of ids
+    #[command(after_help = "\
+Examples:
+  textmill prepare ptb
+  textmill prepare train.txt valid.txt test.txt --min-count 3 --out store
+  textmill prepare book.txt --tokenizer chars --valid-fraction 0.1
+  textmill prepare --train 'web/*.jsonl.zst' --valid held-out.jsonl --vocab-size 50000
+  textmill prepare more.txt --tokenizer store    Reuse a store's vocabulary")]
+    Prepare {
+        #[arg(value_name = "SOURCE", help = SOURCE_HELP, required_unless_present_any = SPLIT_FLAGS)]
+        sources: Vec<OsString>,
+        /// Print the result as one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Print records as JSON lines
+    #[command(after_help = "\
+Examples:
+  textmill cat sample --split valid --limit 3
+  textmill cat old.txt.gz --encoding latin1 --record paragraph")]
+    Cat(Cat),
+    /// Check every byte of a store
+    #[command(after_help = "Example:\n  textmill verify store")]
+    Verify {
+        /// The store's folder
+        store: PathBuf,
+    },
+    /// List the corpora of the catalog
+    List {
+        /// Print their recipes as a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a corpus's counts, files, addresses, licence and citation
+    #[command(after_help = "Example:\n  textmill info wikitext2")]
+    Info {
+        /// A catalog name or a recipe file
+        name: String,
+        /// Print its recipe as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Download a corpus into the cache, or adopt a local copy
+    #[command(
+        after_help = "Examples:\n  textmill fetch wikitext2\n  textmill fetch ptb --from simple-examples.tgz"
+    )]
+    Fetch {
+        /// A catalog name or a recipe file
+        name: String,
+        /// Take the corpus's files from here, by digest, whatever their names
+        #[arg(long, value_name = "FILE_OR_FOLDER")]
+        from: Option<PathBuf>,
+    },
+    /// Show or clean the cache
+    #[command(subcommand, after_help = "Examples:\n  textmill cache list\n  textmill cache clean wikitext2")]
+    Cache(CacheCommand),
+    /// Ask the catalog's addresses whether they still serve their files (for maintainers)
+    CheckLinks {
+        /// A catalog name or a recipe file (default: the whole catalog)
+        name: Option<String>,
+    },
+}
+
+const SPLIT_FLAGS: [&str; 3] = ["train", "valid", "test"];
+
+#[derive(Args)]
+pub struct Cat {
+    #[arg(value_name = "SOURCE", help = SOURCE_HELP, required_unless_present_any = SPLIT_FLAGS)]
+    pub sources: Vec<OsString>,
+    /// The split to print (default: the first)
+    #[arg(long, value_name = "NAME")]
+    pub split: Option<String>,
+    /// Stop after this many records
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+    #[command(flatten)]
+    pub reading: ReadingOptions,
+}
+
+#[derive(Subcommand)]
+pub enum CacheCommand {
+    /// Print the cache's folder
+    Dir,
+    /// List downloads, adopted files and stores
+    List {
+        /// Print them as a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove everything but adopted files, or everything of some names
+    Clean {
+        /// Names that `cache list` shows
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+}
+
+/// [`Options`] of which only those for reading are shown or accepted.
+pub struct ReadingOptions(pub Options);
+
+fn is_for_reading(arg: &Arg) -> bool {
+    arg.get_id() == "threads" || matches!(arg.get_help_heading(), None | Some("Reading"))
+}
+
+impl Args for ReadingOptions {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        Options::augment_args(command).mut_args(|arg| if is_for_reading(&arg) { arg } else { arg.hide(true) })
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for ReadingOptions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let all = Options::augment_args(clap::Command::new("options"));
+        let is_given =
+            |arg: &&Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+        if let Some(arg) = all.get_arguments().filter(is_given).find(|arg| !is_for_reading(arg)) {
+            let message =
+                format!("--{} is an option of prepare; cat only reads", arg.get_long().unwrap_or_default());
+            return Err(clap::Error::raw(ErrorKind::UnknownArgument, message));
+        }
+        Options::from_arg_matches(matches).map(Self)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.update_from_arg_matches(matches)
+    }
+}

@@ -1,0 +1,75 @@
+//! One progress bar on stderr.
+
+use std::io::{IsTerminal, stderr};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use textmill::{Context, Progress, Step};
+
+use crate::output::shown;
+
+/// A job that ends sooner shows no bar.
+const DELAY: Duration = Duration::from_millis(300);
+
+/// The bar on the screen. There is one screen, and whatever prints to it must clear the bar first.
+static DRAWN: Mutex<Option<Drawn>> = Mutex::new(None);
+
+struct Drawn {
+    bar: ProgressBar,
+    /// A step, and its size in bytes.
+    work: (Step, Option<u64>),
+}
+
+/// Draws the progress of `context`'s work, if stderr is a terminal.
+pub fn watch(context: Context, prints_while_reading: bool) -> Context {
+    if !stderr().is_terminal() {
+        return context;
+    }
+    let start = Instant::now();
+    context.on_progress(move |progress| {
+        if start.elapsed() > DELAY && !(prints_while_reading && progress.step == Step::Read) {
+            draw(progress);
+        }
+    })
+}
+
+/// Takes the bar off the screen.
+pub fn clear() {
+    if let Some(drawn) = DRAWN.lock().ok().and_then(|mut drawn| drawn.take()) {
+        drawn.bar.finish_and_clear();
+    }
+}
+
+fn draw(Progress { step, subject, done, total }: Progress) {
+    // No worker waits for another's drawing.
+    let Ok(mut drawn) = DRAWN.try_lock() else { return };
+    let work = (step, total);
+    let drawn = drawn.get_or_insert_with(|| Drawn { bar: styled(ProgressBar::no_length(), work), work });
+    if drawn.work != work {
+        *drawn = Drawn { bar: styled(drawn.bar.clone(), work), work };
+    }
+    drawn.bar.update(|state| state.set_pos(done));
+    drawn.bar.set_message(shown(subject));
+}
+
+fn styled(bar: ProgressBar, (step, total): (Step, Option<u64>)) -> ProgressBar {
+    let verb = match step {
+        Step::Wait => "Waiting for another process:",
+        Step::Download => "Downloading",
+        Step::Unpack => "Unpacking",
+        Step::Read => "Reading",
+        Step::Write => "Writing",
+        Step::Verify => "Verifying",
+    };
+    let amount = match (step, total) {
+        (Step::Wait, _) => "{elapsed}",
+        (_, None) => "{decimal_bytes}, {decimal_bytes_per_sec}",
+        (_, Some(_)) => "[{bar:20}] {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+    };
+    let style = ProgressStyle::with_template(&format!("{verb} {{wide_msg}} {amount}"));
+    bar.set_style(style.expect("the templates are sound").progress_chars("=> "));
+    bar.set_length(total.unwrap_or_default());
+    bar.reset();
+    bar
+}
