@@ -1,0 +1,65 @@
+//! A split's ids as NumPy arrays.
+
+use numpy::ndarray::ArrayView1;
+use numpy::{Element, PyArray1, PyArrayMethods};
+use pyo3::exceptions::{PyIndexError, PyMemoryError};
+use pyo3::prelude::*;
+use pyo3::types::PySlice;
+use textmill::store::Ids;
+
+#[pyclass(frozen, module = "textmill._native")]
+pub struct Column(pub textmill::Split);
+
+#[pymethods]
+impl Column {
+    fn __len__(&self) -> usize {
+        self.0.tokens().len() as usize
+    }
+
+    #[getter]
+    fn descr(&self) -> &str {
+        self.0.tokens().info().dtype.descr()
+    }
+
+    fn get(&self, index: u64) -> PyResult<u32> {
+        let (column, mut id) = (self.0.tokens(), [0]);
+        if index >= column.len() {
+            return Err(PyIndexError::new_err(index));
+        }
+        column.copy_to(index, &mut id);
+        Ok(id[0])
+    }
+
+    fn copy<'py>(&self, part: &Bound<'py, PySlice>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let (py, column) = (part.py(), self.0.tokens());
+        let part = part.indices(column.len() as isize)?;
+        let mut ids = Vec::new();
+        ids.try_reserve_exact(part.slicelength).map_err(|cause| PyMemoryError::new_err(cause.to_string()))?;
+        py.detach(|| {
+            ids.resize(part.slicelength, 0);
+            let run = if part.step == 1 { ids.len().max(1) } else { 1 };
+            for (index, to) in ids.chunks_mut(run).enumerate() {
+                column.copy_to((part.start + index as isize * part.step) as u64, to);
+            }
+        });
+        Ok(PyArray1::from_vec(py, ids))
+    }
+
+    /// A read-only array over each shard's map.
+    fn shards<'py>(this: &Bound<'py, Self>) -> Vec<Bound<'py, PyAny>> {
+        fn view<'py, T: Element>(ids: &[T], owner: &Bound<'py, Column>) -> Bound<'py, PyAny> {
+            // SAFETY: the ids lie in a map that never moves and lives as long as `owner`, which the array keeps.
+            // NumPy cannot make it writable again, since `owner` offers no buffer. `copy` is the safe twin.
+            let array =
+                unsafe { PyArray1::borrow_from_array(&ArrayView1::from(ids), owner.clone().into_any()) };
+            array.readwrite().make_nonwriteable();
+            array.into_any()
+        }
+        let column = this.get().0.tokens();
+        let shards = column.slices(0..column.len()).filter(|ids| !ids.is_empty());
+        Vec::from_iter(shards.map(|ids| match ids {
+            Ids::U16(ids) => view(ids, this),
+            Ids::U32(ids) => view(ids, this),
+        }))
+    }
+}

@@ -1,0 +1,32 @@
+//! `textmill._native`: each binding converts, releases the GIL and calls. python/textmill is its public face.
+
+mod column;
+mod corpus;
+mod error;
+mod feed;
+mod job;
+mod json;
+mod prepare;
+mod vocab;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::column::Column;
+    #[pymodule_export]
+    use crate::corpus::{Corpus, Split};
+    #[pymodule_export]
+    use crate::error::{DownloadError, Error, InputError, StoreError};
+    #[pymodule_export]
+    use crate::prepare::{catalog, fetch, option_names, prepare};
+    #[pymodule_export]
+    use crate::vocab::Vocab;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyo3::pyfunction]
+    fn main(py: pyo3::Python<'_>, args: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| textmill_cli::run(args))
+    }
+}

@@ -1,0 +1,81 @@
+//! From sources to a store.
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use serde_json::{Map, Value};
+use textmill::{Error, Format, Options, Source};
+
+use crate::corpus::Corpus;
+use crate::error::OrRaise;
+use crate::feed::Feed;
+use crate::job::{self, Job};
+use crate::json::Json;
+
+/// Each source comes with the split that it was given for, and is a str, a path or an iterable of records.
+#[pyfunction]
+pub fn prepare<'py>(
+    py: Python<'py>,
+    sources: Vec<(Option<String>, Bound<'py, PyAny>)>,
+    options: Bound<'py, PyDict>,
+) -> PyResult<Corpus> {
+    let options = Options::from_map(to_map(Json::new(options.into_any(), false))?).or_raise()?;
+    let (job, mut feeds, mut converted) = (Job::new()?, Vec::new(), Vec::new());
+    for (split, source) in sources {
+        let source = if source.is_instance_of::<PyString>() {
+            // A file's name need not be Unicode.
+            let path: PathBuf = source.extract()?;
+            path.to_str().map_or_else(|| path.as_path().into(), Source::from)
+        } else if source.hasattr("__fspath__")? {
+            source.extract::<PathBuf>()?.into()
+        } else {
+            let name = match (&split, feeds.len()) {
+                (Some(split), _) => format!("the {split} iterable"),
+                (None, 0) => "the iterable".into(),
+                (None, earlier) => format!("iterable {}", earlier + 1),
+            };
+            let reader = Source::reader(&format!("{name}.jsonl"), job.pipe(feeds.len()));
+            feeds.push(Feed::new(name, &source, options.on_invalid.unwrap_or_default())?);
+            reader
+        };
+        converted.push(split.iter().fold(source, |source, split| source.in_split(split)));
+    }
+    let rereads = options.encoding.is_some() || options.format.is_some_and(|format| format != Format::Jsonl);
+    if rereads && !feeds.is_empty() {
+        return Err(PyValueError::new_err(
+            "format and encoding describe files: leave them out with an iterable",
+        ));
+    }
+    let prepare = |context: &_| textmill::prepare_with(converted, &options, context);
+    Ok(Corpus(job.run(py, |feed| feeds[feed].next_piece(), prepare)?.corpus))
+}
+
+fn to_map(options: impl serde::Serialize) -> PyResult<Map<String, Value>> {
+    serde_json::to_value(options)
+        .and_then(serde_json::from_value)
+        .map_err(|cause| Error::argument(format!("option {cause}")))
+        .or_raise()
+}
+
+#[pyfunction]
+pub fn option_names() -> PyResult<Vec<String>> {
+    Ok(to_map(Options::default())?.keys().cloned().collect())
+}
+
+#[pyfunction]
+pub fn catalog() -> Vec<String> {
+    textmill::catalog::all().into_iter().map(|recipe| recipe.name).collect()
+}
+
+#[pyfunction]
+pub fn fetch(py: Python<'_>, name: &str, local: Option<PathBuf>) -> PyResult<Vec<String>> {
+    job::run(py, |context| {
+        let recipe = textmill::catalog::get(name)?;
+        match local {
+            Some(local) => Ok(textmill::fetch::adopt(&recipe, &local, context)?.missing),
+            None => textmill::fetch::obtain(&recipe, context).map(|_| Vec::new()),
+        }
+    })
+}

@@ -1,0 +1,31 @@
+"""Text in, training batches out.
+
+`prepare` turns a corpus's name, your files or an iterable into a store of token ids, and `open` maps a store.
+
+NumPy is imported when the first array is made, so that the command line starts without it.
+"""
+
+from ._corpus import Corpus, open
+from ._native import VERSION as __version__
+from ._native import DownloadError, Error, InputError, StoreError
+from ._options import Options
+from ._prepare import catalog, fetch, prepare
+from ._split import Split, Tokens
+from ._vocab import Vocab
+
+__all__ = [
+    "Corpus",
+    "DownloadError",
+    "Error",
+    "InputError",
+    "Options",
+    "Split",
+    "StoreError",
+    "Tokens",
+    "Vocab",
+    "__version__",
+    "catalog",
+    "fetch",
+    "open",
+    "prepare",
+]

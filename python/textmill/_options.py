@@ -1,0 +1,42 @@
+"""The options' names and types, for editors and type checkers. Rust defines and checks them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Literal, TypeAlias, TypedDict
+
+from ._corpus import Corpus
+
+Source: TypeAlias = str | PathLike[str] | Sequence[PathLike[str]] | Iterable[str | Mapping[str, object]]
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `prepare`: the command line's flags, with `_` for `-`."""
+
+    format: Literal["text", "jsonl"] | None
+    train: Source | None
+    valid: Source | None
+    test: Source | None
+    valid_fraction: float | None
+    field: str | Sequence[str] | None
+    encoding: str | None
+    on_invalid: Literal["error", "replace", "skip"] | None
+    record: Literal["line", "paragraph", "file"] | None
+
+    tokenizer: str | PathLike[str] | Corpus | None
+    vocab: str | PathLike[str] | None
+    vocab_size: int | None
+    min_count: int | None
+    vocab_order: Literal["frequency", "first-seen"] | None
+    specials: str | Sequence[str] | None
+    unk: str | None
+    pad: str | None
+    bos: str | None
+    eos: str | None
+    no_eos: bool
+    lowercase: bool
+    unknown: Literal["map", "error", "drop"] | None
+    drop_longer_than: int | None
+
+    out: str | PathLike[str] | None
+    overwrite: bool
+    threads: int | None
