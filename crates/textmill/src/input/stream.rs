@@ -1,5 +1,6 @@
 //! Waiting on a pipe without going deaf to Ctrl-C.
 
+use std::cell::LazyCell;
 use std::io::{self, Cursor, Read};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
@@ -7,8 +8,16 @@ use std::time::Duration;
 use super::Reader;
 use crate::Context;
 
-/// Moves the blocking reads of `reader` to a thread of their own, which is left behind on a cancel.
-pub(super) fn cancellable(mut reader: Reader, context: Context) -> Reader {
+type Incoming = Receiver<io::Result<Vec<u8>>>;
+
+/// Moves the blocking reads of `reader` to a thread of their own, which starts at the first read and is left
+/// behind on a cancel.
+pub(super) fn cancellable(reader: Reader, context: Context) -> Reader {
+    let pieces = LazyCell::new(|| read_ahead(reader));
+    Box::new(Pieces { pieces, current: Cursor::default(), ended: false, context })
+}
+
+fn read_ahead(mut reader: Reader) -> Incoming {
     let (sender, pieces) = sync_channel(16);
     std::thread::spawn(move || {
         let mut buffer = vec![0; 1 << 17];
@@ -23,17 +32,17 @@ pub(super) fn cancellable(mut reader: Reader, context: Context) -> Reader {
             }
         }
     });
-    Box::new(Pieces { pieces, current: Cursor::default(), ended: false, context })
+    pieces
 }
 
-struct Pieces {
-    pieces: Receiver<io::Result<Vec<u8>>>,
+struct Pieces<F> {
+    pieces: LazyCell<Incoming, F>,
     current: Cursor<Vec<u8>>,
     ended: bool,
     context: Context,
 }
 
-impl Read for Pieces {
+impl<F: FnOnce() -> Incoming> Read for Pieces<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while !self.ended && self.current.position() == self.current.get_ref().len() as u64 {
             self.context.check().map_err(io::Error::other)?;

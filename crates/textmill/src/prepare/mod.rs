@@ -59,7 +59,7 @@ fn build(located: Located, job: &Job, target: &Target, seen: Option<&Seen>) -> R
     let aside = target.start(&job.recorded_options)?;
     // A recipe's counts hold for its own options and files only.
     let is_own = |recipe: &&Recipe| job::shaping(&recipe.options) == job::shaping(&located.options);
-    let recipe = located.recipe().filter(is_own).cloned();
+    let recipe = located.recipe().filter(|_| !located.has_files()).filter(is_own).cloned();
     let is_settled = seen.is_some_and(Seen::wait_until_settled);
 
     let dataset = Dataset::new(located, &job.reading, job.context)?;

@@ -210,8 +210,10 @@ impl Dataset {
 
 /// The file itself, or its members if it is an archive.
 fn unpack(mut file: Found, context: &Context) -> Result<Vec<Found>> {
-    // Looking inside each of a folder's many files would cost more than it could find.
-    if !(is_archive_name(&file.input.name) || file.is_named && file.input.is_archive()?) {
+    // Looking inside each of a folder's many files would cost more than it could find. A stream that says what
+    // it holds is not begun before its turn.
+    let is_told = file.path.is_none() && file.input.name.ends_with(".jsonl");
+    if !(is_archive_name(&file.input.name) || file.is_named && !is_told && file.input.is_archive()?) {
         return Ok(vec![file]);
     }
     let members = file.input.members(&|_| true, context)?;

@@ -142,6 +142,11 @@ impl Located {
         self.recipe.as_ref().map(|(recipe, _)| recipe)
     }
 
+    /// Whether there are files or streams besides a recipe's.
+    pub fn has_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+
     /// Every file that will be read, and all else that decides what comes of them. None if one is a stream.
     pub fn identity(&self) -> Option<(Vec<PathBuf>, impl Serialize)> {
         let mut paths = Vec::from_iter(self.recipe.iter().flat_map(|(_, obtained)| obtained.paths()));

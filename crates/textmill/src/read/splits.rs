@@ -64,12 +64,17 @@ pub(super) fn ambiguous(reason: String) -> Error {
 pub(super) fn assign(files: &[&Found]) -> Result<Vec<Option<&'static str>>> {
     let [first, _, ..] = files else { return Ok(vec![Some("train"); files.len()]) };
     refuse_twins(files)?;
-    // Folders that all the files share say nothing of how they differ.
+    // Folders that all the files share say nothing of how they differ. A stream is in none.
+    let in_folders = || files.iter().filter(|file| file.names.len() > 1);
+    let first = in_folders().next().unwrap_or(first);
     let is_shared = |&depth: &usize| {
-        files.iter().all(|file| depth + 1 < file.names.len() && file.names[depth] == first.names[depth])
+        in_folders().all(|file| depth + 1 < file.names.len() && file.names[depth] == first.names[depth])
     };
-    let shared = (0..).take_while(is_shared).count();
-    let named: Result<Vec<_>> = files.iter().map(|file| split_of_path(&file.names[shared..])).collect();
+    let shared = (0..first.names.len().saturating_sub(1)).take_while(is_shared).count();
+    let named: Result<Vec<_>> = files
+        .iter()
+        .map(|file| split_of_path(&file.names[shared.min(file.names.len().saturating_sub(1))..]))
+        .collect();
 
     let has_splits = !named.as_ref().is_ok_and(|named| named.iter().all(Option::is_none));
     let is_data = |index: &usize| {
