@@ -1,5 +1,6 @@
 """From sources to a store."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from typing import Unpack
@@ -18,7 +19,8 @@ def prepare(*sources: Source, **options: Unpack[Options]) -> Corpus:
     of paths, is never a catalog name. Any other iterable, a list of str included, holds the records
     themselves, each a str or a dict. `train`, `valid` and `test` take the same, for one split.
     """
-    given = {name: value for name, value in options.items() if value is not None}
+    known = _native.option_names()
+    given = {name: value for name, value in options.items() if value is not None or name not in known}
     by_split: list[tuple[str | None, object]] = [(None, source) for source in sources]
     by_split += [(name, value) for name, value in given.items() if name in SPLIT_OPTIONS]
     parts = [(split, part) for split, source in by_split for part in _parts(source)]
@@ -72,6 +74,8 @@ def _looks_like_path(text: str) -> bool:
 
 def _plain(value: object) -> object:
     """An option's value as JSON can hold it."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)  # To be refused. As JSON it would be null, which is unset.
     if isinstance(value, Corpus):
         value = reopen(value.path, value.fingerprint).path
     # The dot keeps a folder called `chars` from being taken for the tokenizer.

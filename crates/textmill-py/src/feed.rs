@@ -1,9 +1,12 @@
 //! Python iterables as JSON lines, a piece at a time.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyIterator, PyMapping, PyString};
+use pyo3::types::{PyIterator, PyList, PyMapping, PyString, PyTuple};
 use textmill::{Error, OnInvalid};
 
 use crate::error::exception;
@@ -11,21 +14,56 @@ use crate::json::{Json, type_name};
 
 const PIECE_LEN: usize = 1 << 18;
 
+/// The next bytes of `feeds[index]`; none at its end.
+///
+/// Two iterables may draw on one iterator, as `islice(lines, 1000)` and `lines` do. So they are run in the order
+/// given, and one that the engine is not ready for waits in a scratch file in `folder`.
+pub fn next_piece(feeds: &mut [Feed<'_>], index: usize, folder: &Path) -> PyResult<Vec<u8>> {
+    if !feeds[index].is_stored {
+        feeds[..index].iter_mut().filter(|feed| !feed.is_stored).try_for_each(|feed| feed.save(folder))?;
+    }
+    let Some(saved) = &feeds[index].saved else { return feeds[index].next_lines() };
+    let mut piece = Vec::with_capacity(PIECE_LEN);
+    saved.take(PIECE_LEN as u64).read_to_end(&mut piece).map_err(scratch_failure)?;
+    Ok(piece)
+}
+
+fn scratch_failure(cause: io::Error) -> PyErr {
+    let error = Error::store(format!("cannot keep an iterable's records in the cache: {cause}"));
+    exception(error.with_hint("free some space, or choose another folder with TEXTMILL_CACHE"))
+}
+
 pub struct Feed<'py> {
     name: String,
     /// None once it has ended.
     items: Option<Bound<'py, PyIterator>>,
+    /// Whether it is a list or a tuple, which reads the same at any time.
+    is_stored: bool,
+    saved: Option<File>,
     count: u64,
     on_invalid: OnInvalid,
 }
 
 impl<'py> Feed<'py> {
     pub fn new(name: String, iterable: &Bound<'py, PyAny>, on_invalid: OnInvalid) -> PyResult<Self> {
-        Ok(Self { name, items: Some(iterable.try_iter()?), count: 0, on_invalid })
+        let is_stored =
+            iterable.is_exact_instance_of::<PyList>() || iterable.is_exact_instance_of::<PyTuple>();
+        Ok(Self { name, items: Some(iterable.try_iter()?), is_stored, saved: None, count: 0, on_invalid })
     }
 
-    /// The next lines; none at the end.
-    pub fn next_piece(&mut self) -> PyResult<Vec<u8>> {
+    fn save(&mut self, folder: &Path) -> PyResult<()> {
+        let Some(py) = self.items.as_ref().map(Bound::py) else { return Ok(()) };
+        fs_err::create_dir_all(folder).map_err(scratch_failure)?;
+        let mut file = tempfile::tempfile_in(folder).map_err(scratch_failure)?;
+        while self.items.is_some() {
+            let lines = self.next_lines()?;
+            py.detach(|| file.write_all(&lines)).map_err(scratch_failure)?;
+            py.check_signals()?;
+        }
+        self.saved.insert(file).rewind().map_err(scratch_failure)
+    }
+
+    fn next_lines(&mut self) -> PyResult<Vec<u8>> {
         let mut piece = Vec::with_capacity(2 * PIECE_LEN);
         while piece.len() < PIECE_LEN {
             let Some(item) = self.items.as_mut().and_then(Iterator::next) else {

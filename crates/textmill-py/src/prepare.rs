@@ -10,7 +10,7 @@ use textmill::{Error, Format, Options, Source};
 
 use crate::corpus::Corpus;
 use crate::error::OrRaise;
-use crate::feed::Feed;
+use crate::feed::{Feed, next_piece};
 use crate::job::{self, Job};
 use crate::json::Json;
 
@@ -48,8 +48,9 @@ pub fn prepare<'py>(
             "format and encoding describe files: leave them out with an iterable",
         ));
     }
+    let cache = job.context.cache_dir.clone();
     let prepare = |context: &_| textmill::prepare_with(converted, &options, context);
-    Ok(Corpus(job.run(py, |feed| feeds[feed].next_piece(), prepare)?.corpus))
+    Ok(Corpus(job.run(py, |index| next_piece(&mut feeds, index, &cache), prepare)?.corpus))
 }
 
 fn to_map(options: impl serde::Serialize) -> PyResult<Map<String, Value>> {

@@ -47,3 +47,7 @@ pub use tokenize::{Tokenizer, Vocab};
 pub fn open(path: impl AsRef<std::path::Path>) -> Result<Corpus> {
     Corpus::open(path)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
