@@ -13,9 +13,10 @@
 //! # Ok::<(), textmill::Error>(())
 //! ```
 //!
-//! The stages are [`catalog`], [`cache`], [`fetch`], [`read`], [`tokenize`] and [`store`]. Each uses only those
-//! before it.
+//! The stages are [`catalog`], [`cache`], [`fetch`], [`read`], [`tokenize`], [`store`] and [`batch`]. Each uses
+//! only those before it.
 
+pub mod batch;
 pub mod cache;
 mod cat;
 pub mod catalog;
@@ -32,6 +33,7 @@ pub mod read;
 pub mod store;
 pub mod tokenize;
 
+pub use batch::{Batch, Batches, mix};
 pub use cat::cat;
 pub use checksum::Checksum;
 pub use column::Column;

@@ -159,7 +159,7 @@ impl StoredColumn {
                 let (bytes, local) = (&shard.ids[npy::HEADER_LEN..], local(range.start)..local(range.end));
                 match self.info.dtype {
                     Dtype::U16 => Ids::U16(&bytemuck::cast_slice(bytes)[local]),
-                    Dtype::U32 => Ids::U32(&bytemuck::cast_slice(bytes)[local]),
+                    Dtype::U32 | Dtype::F32 => Ids::U32(&bytemuck::cast_slice(bytes)[local]),
                 }
             },
         )
@@ -178,6 +178,21 @@ impl StoredColumn {
         let mut values = vec![T::default(); (range.end - range.start) as usize];
         self.copy_to(range.start, &mut values);
         values
+    }
+
+    /// Asks the system to start reading the values in `range`, and returns at once.
+    pub(crate) fn prefetch(&self, range: Range<u64>) {
+        let first = self.shards.partition_point(|shard| shard.values.end <= range.start);
+        #[cfg(unix)]
+        for (shard, ids) in self.shards[first..].iter().zip(self.slices(range.clone())) {
+            let (start, width) = (range.start.saturating_sub(shard.values.start), self.info.dtype.width());
+            // Advice that is refused costs only time.
+            let _ = shard.ids.advise_range(
+                memmap2::Advice::WillNeed,
+                npy::HEADER_LEN + start as usize * width,
+                ids.len() * width,
+            );
+        }
     }
 
     /// Where record `index` lies among the values.

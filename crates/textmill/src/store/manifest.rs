@@ -84,6 +84,14 @@ pub struct InputInfo {
 pub enum ColumnKind {
     /// The ids of a text.
     Tokens,
+    /// A tag for each id of the first text. The type's largest value stands where a token has none.
+    Tags,
+    /// The id of a record's class, if it has one.
+    Label,
+    /// A record's real-valued label, if it has one.
+    Score,
+    /// For each answer, the indices of its first and last token in the `context` column.
+    Spans,
 }
 
 /// The type of a column's values.
@@ -94,6 +102,8 @@ pub enum Dtype {
     U16,
     /// Unsigned, 32 bits.
     U32,
+    /// Floating point, 32 bits.
+    F32,
 }
 
 impl Dtype {
@@ -106,7 +116,7 @@ impl Dtype {
     pub fn width(self) -> usize {
         match self {
             Self::U16 => 2,
-            Self::U32 => 4,
+            Self::U32 | Self::F32 => 4,
         }
     }
 
@@ -115,6 +125,7 @@ impl Dtype {
         match self {
             Self::U16 => "<u2",
             Self::U32 => "<u4",
+            Self::F32 => "<f4",
         }
     }
 }

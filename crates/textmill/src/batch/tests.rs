@@ -1,0 +1,1 @@
+//! Each batcher against a plain description of it.
