@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use crate::catalog::Recipe;
 use crate::parallel::in_order;
-use crate::read::{Block, Blocks, Dataset, Located, Reading, Source, find_split};
+use crate::read::{Block, Blocks, Dataset, Kind, Located, Reading, Source, find_split};
 use crate::{Context, Error, Options, Result};
 
 /// Writes the records of a split to `out`, one JSON object a line, and returns what it dropped, by reason.
@@ -20,8 +20,7 @@ pub fn cat(
     context: &Context,
 ) -> Result<BTreeMap<String, u64>> {
     let of_recipe = |recipe: &Recipe| split.unwrap_or(&recipe.splits[0].name).to_owned();
-    let recipe_has_all = options.valid_fraction.is_none()
-        && [&options.train, &options.valid, &options.test].iter().all(|paths| paths.is_empty());
+    let recipe_has_all = options.valid_fraction.is_none() && options.paths().next().is_none();
     let sources = sources.into_iter().map(Into::into).collect();
     let located = Located::new(sources, options, recipe_has_all.then_some(&of_recipe), context)?;
     let reading = Reading::new(&located.options, false)?;
@@ -29,7 +28,7 @@ pub fn cat(
     let names = Vec::from_iter(dataset.splits.iter().map(|split| split.name.as_str()));
     let split = &dataset.splits[split.map_or(Ok(0), |name| find_split(name, &names))?];
 
-    let mut blocks = Blocks::new(split, &reading, context);
+    let mut blocks = Blocks::new(split, &reading, context)?;
     let mut workers = Vec::from_iter((0..options.thread_count()).map(|_| Worker::default()));
     let (mut remaining, mut is_done) = (limit.unwrap_or(u64::MAX), false);
     let mut dropped = BTreeMap::new();
@@ -73,20 +72,76 @@ impl Worker {
         let Self { block, json, dropped } = self;
         block.parse(reading, dropped)?;
         json.clear();
-        let open = block.chunk.is_open.then(|| (block.text.tail(), false));
-        for (index, (text, is_whole)) in block.text.texts().map(|text| (text, true)).chain(open).enumerate() {
-            let is_first_piece = index > 0 || !block.chunk.continues;
-            if is_first_piece {
-                json.values.extend_from_slice(br#"{"text":"#);
-            }
-            let quote = json.values.len();
-            serde_json::to_writer(&mut json.values, &String::from_utf8_lossy(text)).map_err(Error::input)?;
-            // The pieces of a long record share one pair of quotes.
-            if !is_first_piece {
-                json.values.remove(quote);
-            }
-            if is_whole { json.push(b"}\n") } else { _ = json.values.pop() }
+        if block.chunk.is_open || block.chunk.continues {
+            write_pieces(block, json);
+        } else {
+            write_records(block, json);
         }
         Ok(())
+    }
+}
+
+fn write_records(block: &Block, json: &mut crate::Column<u8>) {
+    let fields = &block.schema().fields;
+    let keys =
+        Vec::from_iter(fields.iter().map(|field| format!("{}:", serde_json::Value::from(&*field.name))));
+    let mut extras = &block.extras[..];
+    for record in 0..block.len() {
+        let (own, rest) = extras.split_at(extras.partition_point(|(of, _)| *of == record));
+        let out = &mut json.values;
+        out.push(b'{');
+        for ((field, key), values) in fields.iter().zip(&keys).zip(&block.fields) {
+            let is_null = values.is_null(record);
+            if is_null && own.iter().any(|(_, extra)| extra.starts_with(key.as_bytes())) {
+                continue;
+            }
+            out.extend_from_slice(key.as_bytes());
+            if is_null {
+                out.extend_from_slice(b"null");
+            } else if field.kind.is_list() {
+                out.push(b'[');
+                for (index, item) in values.texts(record).enumerate() {
+                    out.extend((index > 0).then_some(b','));
+                    write_item(item, field.kind, out);
+                }
+                out.push(b']');
+            } else {
+                write_item(values.items.text(record), field.kind, out);
+            }
+            out.push(b',');
+        }
+        own.iter().for_each(|(_, extra)| out.extend(extra.iter().chain(b",")));
+        out.pop();
+        json.push(b"}\n");
+        extras = rest;
+    }
+}
+
+fn write_item(item: &[u8], kind: Kind, out: &mut Vec<u8>) {
+    if matches!(kind, Kind::Text | Kind::TextList) {
+        let text =
+            simdutf8::basic::from_utf8(item).map_or_else(|_| String::from_utf8_lossy(item), Into::into);
+        serde_json::to_writer(out, &text).expect("a vector takes any string");
+    } else {
+        out.extend_from_slice(if item.is_empty() { b"null" } else { item });
+    }
+}
+
+/// Writes plain text of which a record began in an earlier block, or goes on in the next.
+fn write_pieces(block: &Block, json: &mut crate::Column<u8>) {
+    let text = &block.fields[0].items;
+    let open = block.chunk.is_open.then(|| (text.tail(), false));
+    for (index, (text, is_whole)) in text.texts().map(|text| (text, true)).chain(open).enumerate() {
+        let is_first_piece = index > 0 || !block.chunk.continues;
+        if is_first_piece {
+            json.values.extend_from_slice(br#"{"text":"#);
+        }
+        let quote = json.values.len();
+        write_item(text, Kind::Text, &mut json.values);
+        // The pieces of a long record share one pair of quotes.
+        if !is_first_piece {
+            json.values.remove(quote);
+        }
+        if is_whole { json.push(b"}\n") } else { _ = json.values.pop() }
     }
 }

@@ -39,7 +39,7 @@ pub use checksum::Checksum;
 pub use column::Column;
 pub use context::{Context, Progress, Step};
 pub use error::{Error, ErrorKind, Result, printable};
-pub use options::{Format, OnInvalid, Options, RecordUnit, Unknown, VocabOrder};
+pub use options::{Format, LabelType, OnInvalid, Options, RecordUnit, Unknown, VocabOrder};
 pub use prepare::{Prepared, prepare, prepare_with};
 pub use read::Source;
 pub use store::{Corpus, Split};

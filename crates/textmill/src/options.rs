@@ -31,10 +31,73 @@ pub struct Options {
     /// Move this share of train to valid: records picked by their content, or the tail where a file is one record
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Reading"))]
     pub valid_fraction: Option<f64>,
-    /// The field that holds the text (default: text)
+    /// The other side of train's parallel text
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub target: Vec<String>,
+    /// The other side of valid's parallel text
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub valid_target: Vec<String>,
+    /// The other side of test's parallel text
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub test_target: Vec<String>,
+    /// The source and target languages, as in de-en: they pick files by name, or columns
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SRC-TGT", help_heading = "Reading"))]
+    pub pair: Option<String>,
+    /// With --pair, the set that is valid, such as tst2013 (default: IWSLT's first dev set)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
+    pub valid_set: Option<String>,
+    /// With --pair, the set that is test, such as tst2014 (default: IWSLT's first test set)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
+    pub test_set: Option<String>,
+    /// A field that holds text; repeat it for several (default: text, or the format's own)
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
     #[serde(deserialize_with = "one_or_many")]
     pub field: Vec<String>,
+    /// The field that holds the class or score (default: label, where there is one)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
+    pub label: Option<String>,
+    /// Read each label as this type (default: as the file has it; text in a table)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "TYPE", help_heading = "Reading"))]
+    pub label_type: Option<LabelType>,
+    /// The labels that may occur, in the order of their ids
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Reading")
+    )]
+    #[serde(deserialize_with = "comma_separated")]
+    pub classes: Option<Vec<String>>,
+    /// A name for each of --classes
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Reading")
+    )]
+    #[serde(deserialize_with = "comma_separated")]
+    pub class_names: Option<Vec<String>>,
+    /// Drop, and count, records whose label is none of --classes
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Reading"))]
+    pub drop_other_labels: bool,
+    /// Names for the columns of a file with no header: _ leaves one out, a repeated name joins them, a last ... ignores the rest
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "Reading")
+    )]
+    #[serde(deserialize_with = "comma_separated")]
+    pub columns: Option<Vec<String>>,
+    /// The first row is a header, even if it looks like data or --columns renames it
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Reading"))]
+    pub header: bool,
+    /// The character between cells, or tab (default: from the file)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "C", help_heading = "Reading"))]
+    pub delimiter: Option<String>,
+    /// The character around quoted cells, or none (default: " in CSV, none in TSV)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "C", help_heading = "Reading"))]
+    pub quote: Option<String>,
+    /// Strip whitespace from the ends of a table's rows and cells
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Reading"))]
+    pub strip: bool,
     /// The text encoding, such as latin1 or shift_jis; binary lets the bytes tokenizer take any bytes (default: UTF-8)
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
     pub encoding: Option<String>,
@@ -126,6 +189,19 @@ choices! {
 }
 
 choices! {
+    /// The type of a label.
+    LabelType {
+        /// A string
+        #[default]
+        Text,
+        /// A whole number
+        Integer,
+        /// A score
+        Float,
+    }
+}
+
+choices! {
     /// What to do with a line that cannot be read.
     OnInvalid {
         /// Stop, naming the file and line
@@ -207,6 +283,13 @@ impl Options {
         }
         merged.extend(self.to_map()?);
         Self::from_map(merged)
+    }
+
+    /// The options that name a split's files.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &String> {
+        [&self.train, &self.valid, &self.test, &self.target, &self.valid_target, &self.test_target]
+            .into_iter()
+            .flatten()
     }
 
     /// The number of worker threads.

@@ -129,12 +129,9 @@ impl Recipe {
     }
 
     fn check(&self) -> Result<(), String> {
-        let Options { out, overwrite, train, valid, test, .. } = &self.options;
+        let Options { out, overwrite, .. } = &self.options;
         require(out.is_none() && !overwrite, "out and overwrite are for the caller to choose")?;
-        require(
-            [train, valid, test].iter().all(|paths| paths.is_empty()),
-            "name each split's files in [[splits]]",
-        )?;
+        require(self.options.paths().next().is_none(), "name each split's files in [[splits]]")?;
         require(!self.name.is_empty() && !self.splits.is_empty(), "it needs a name and a split")?;
         unique(self.files.iter().map(|file| &file.name))?;
         unique(self.splits.iter().map(|split| &split.name))?;

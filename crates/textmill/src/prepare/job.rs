@@ -46,7 +46,7 @@ impl<'a> Job<'a> {
             RecordUnit::File
         });
         let mut reading = Reading::new(options, spec.kind == TokenizerKind::Bytes)?;
-        reading.unit = unit;
+        (reading.unit, reading.roles_only) = (unit, true);
         // A record's length is known only if it is held whole.
         reading.cutter = options.drop_longer_than.is_none().then(|| spec.cutter());
 
@@ -54,6 +54,9 @@ impl<'a> Job<'a> {
             train: Vec::new(),
             valid: Vec::new(),
             test: Vec::new(),
+            target: Vec::new(),
+            valid_target: Vec::new(),
+            test_target: Vec::new(),
             vocab: None,
             ..shaping(options)
         };

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::job::Job;
 use super::spill::{Spill, SpillWriter, Spilled};
 use crate::parallel::{in_any_order, in_order};
-use crate::read::{Block, Blocks, Dataset, SplitInputs};
+use crate::read::{Block, Blocks, Dataset, Role, SplitInputs};
 use crate::store::{
     ColumnInfo, ColumnKind, ColumnWriter, Dtype, InputInfo, Manifest, SplitInfo, pack, write_manifest,
     write_vocab,
@@ -48,6 +48,15 @@ pub(super) fn write_store(dataset: &Dataset, job: &Job, folder: &Path) -> Result
     write_manifest(folder, Manifest::new(job.recorded_options.clone(), job.spec, vec![vocab?], splits?))
 }
 
+/// The blocks of a split whose one field is text.
+fn running_text<'a>(split: &'a SplitInputs, job: &'a Job) -> Result<Blocks<'a>> {
+    let blocks = Blocks::new(split, &job.reading, job.context)?;
+    match &blocks.schema().fields[..] {
+        [field] if field.role == Role::Text => Ok(blocks),
+        _ => Err(Error::input(format!("{} is not running text", split.files()))),
+    }
+}
+
 /// One thread's block, and what it has counted in all its blocks.
 #[derive(Default)]
 struct Reader {
@@ -60,7 +69,7 @@ struct Reader {
 impl Reader {
     fn parse(&mut self, job: &Job) -> Result<Framing> {
         self.block.parse(&job.reading, &mut self.dropped)?;
-        let Block { text, chunk, .. } = &self.block;
+        let (text, chunk) = (&self.block.fields[0].items, &self.block.chunk);
         self.has_text |=
             text.values.len() > text.len() || !text.is_empty() && job.reading.unit != crate::RecordUnit::File;
         Ok(Framing { continues: chunk.continues, is_open: chunk.is_open })
@@ -69,8 +78,8 @@ impl Reader {
     /// Counts the records that are left in `ids`, and those that were too long.
     fn count(&mut self, ids: &Column<u32>) {
         self.records += ids.len() as u64;
-        if ids.len() < self.block.text.len() {
-            *self.dropped.entry("too_long".into()).or_default() += (self.block.text.len() - ids.len()) as u64;
+        if ids.len() < self.block.len() {
+            *self.dropped.entry("too_long".into()).or_default() += (self.block.len() - ids.len()) as u64;
         }
     }
 }
@@ -121,7 +130,7 @@ fn scan(train: &SplitInputs, job: &Job, folder: &Path) -> Result<(Scanned, Vec<T
         tally: Tally,
         spill: SpillWriter,
     }
-    let mut blocks = Blocks::new(train, &job.reading, job.context);
+    let mut blocks = running_text(train, job)?;
     let markers = job.rules.markers();
     let worker = |_| {
         let scanner =
@@ -140,7 +149,7 @@ fn scan(train: &SplitInputs, job: &Job, folder: &Path) -> Result<(Scanned, Vec<T
         |worker| blocks.take(&mut worker.reader.block),
         |Worker { reader, scanner, ids, tally, spill }, number| {
             let framing = reader.parse(job)?;
-            scanner.scan(&reader.block.text, framing, ids);
+            scanner.scan(&reader.block.fields[0].items, framing, ids);
             job.max_len.inspect(|&max_len| ids.retain(|_, record| record.len() <= max_len));
             reader.count(ids);
             tally.add(&ids.values, scanner.tokens().len(), number, job.rules.order);
@@ -204,7 +213,7 @@ fn finish(
 
 /// Encodes and writes a split in one pass.
 fn encode(split: &SplitInputs, tokenizer: &Tokenizer, job: &Job, folder: &Path) -> Result<SplitInfo> {
-    let mut blocks = Blocks::new(split, &job.reading, job.context);
+    let mut blocks = running_text(split, job)?;
     let (mut writer, width) = writer(&split.name, tokenizer, job, folder);
     let (markers, max_len) = (tokenizer.vocab.marker_tokens(), job.max_len.filter(|_| split.name == "train"));
     let worker = |_| {
@@ -216,7 +225,7 @@ fn encode(split: &SplitInputs, tokenizer: &Tokenizer, job: &Job, folder: &Path) 
         |(reader, ..)| blocks.take(&mut reader.block),
         |(reader, encoder, packed)| {
             let framing = reader.parse(job)?;
-            encoder.encode(&reader.block.text, framing, max_len, |record, token| {
+            encoder.encode(&reader.block.fields[0].items, framing, max_len, |record, token| {
                 reader.block.locate(record, token)
             })?;
             reader.count(&encoder.ids);

@@ -18,15 +18,26 @@ const MAX_RECORD: usize = 1 << 30;
 /// The longest stretch with no place to cut, where records may be cut.
 const MAX_WORD: usize = 16 << 20;
 
+/// How much of a file tells its fields and its dialect.
+const HEAD: usize = 64 << 10;
+
+type Between = dyn Fn(&[u8]) -> Option<usize> + Send + Sync;
+
 /// Where an input may be cut.
-#[derive(Clone, Copy)]
 pub(super) struct Cuts {
     /// Between records.
-    pub between: Cutter,
+    pub between: Box<Between>,
     /// Within a record, where no chunk would hold it.
     pub within: Option<Cutter>,
     /// Whether records depend on line ends.
     pub needs_lines: bool,
+}
+
+impl Cuts {
+    /// For records of whole lines, which are held whole.
+    pub fn at(between: impl Fn(&[u8]) -> Option<usize> + Send + Sync + 'static) -> Self {
+        Self { between: Box::new(between), within: None, needs_lines: true }
+    }
 }
 
 /// Where some bytes came from, and how they join their neighbours.
@@ -35,7 +46,7 @@ pub(crate) struct Chunk {
     pub name: Arc<str>,
     pub encoding: &'static str,
     /// The number of the first line, from 1.
-    pub line: u64,
+    pub line: usize,
     /// Whether the first record began in an earlier chunk.
     pub continues: bool,
     /// Whether the chunk is a piece of one record, which goes on in the next.
@@ -44,10 +55,12 @@ pub(crate) struct Chunk {
 
 pub(super) struct Chunks {
     input: Input,
+    /// None once all has been read.
     reader: Option<Reader>,
+    is_done: bool,
     /// What was read past the last cut.
     carry: Vec<u8>,
-    next: Chunk,
+    pub next: Chunk,
     /// The first read's size: no more than a small file needs.
     first_size: Option<usize>,
     checks_for_binary: bool,
@@ -62,6 +75,7 @@ impl Chunks {
         Ok(Self {
             input: input.clone(),
             reader: Some(reader),
+            is_done: false,
             carry: Vec::new(),
             next: Chunk { name: input.name.clone(), encoding, line: 1, ..Chunk::default() },
             first_size: input.size().and_then(|size| usize::try_from(size + 1).ok()),
@@ -70,53 +84,85 @@ impl Chunks {
         })
     }
 
+    /// Whether the last chunk has been handed out.
+    pub fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    /// The file's first records, which stay to be read: the same ones, whatever the size of a block.
+    pub fn head(&mut self, cuts: &Cuts) -> Result<&[u8]> {
+        let mut head = std::mem::take(&mut self.carry);
+        let (cut, _) = self.read_to_cut(head.len(), &mut head, HEAD, cuts)?;
+        self.carry = head;
+        Ok(&self.carry[..cut])
+    }
+
+    /// Adds to the first `len` bytes of `buffer` until it has about `size` and a cut. The cut may be an open one.
+    fn read_to_cut(
+        &mut self,
+        mut len: usize,
+        buffer: &mut Vec<u8>,
+        size: usize,
+        cuts: &Cuts,
+    ) -> Result<(usize, bool)> {
+        let mut wanted = self.first_size.take().unwrap_or(size).min(size);
+        loop {
+            if let Some(reader) = self.reader.as_mut().filter(|_| len < wanted) {
+                buffer.resize(wanted, 0);
+                len += fill(reader, &mut buffer[len..]).map_err(|cause| self.input.failure(cause))?;
+                self.reader.take_if(|_| len < wanted);
+            }
+            buffer.truncate(len);
+            if std::mem::take(&mut self.checks_for_binary) {
+                refuse_binary(&self.next.name, buffer)?;
+            }
+            if len < wanted {
+                return Ok((len, false));
+            } else if let Some(cut) = (cuts.between)(&buffer[..wanted]) {
+                return Ok((cut, false));
+            }
+            // Bare whitespace after the last line feed may prove to be no record, so it is not handed out.
+            let may_be_no_record =
+                cuts.needs_lines && !self.next.continues && super::text::is_blank(&buffer[..wanted]);
+            if let Some(cut) =
+                cuts.within.filter(|_| !may_be_no_record).and_then(|within| within(&buffer[..wanted]))
+            {
+                return Ok((cut, true));
+            }
+            let limit = if cuts.within.is_some() { MAX_WORD } else { MAX_RECORD };
+            if wanted > limit {
+                return Err(too_long(&self.next, cuts));
+            }
+            wanted = (2 * wanted).max(size).min(limit + 1);
+        }
+    }
+
     /// Fills `buffer` with the next chunk, of about `size` bytes, and adds it to `checksum`.
     pub fn next(
         &mut self,
         buffer: &mut Vec<u8>,
         size: usize,
-        cuts: Cuts,
+        cuts: &Cuts,
         checksum: &mut Checksum,
     ) -> Result<Option<Chunk>> {
-        let Some(reader) = &mut self.reader else { return Ok(None) };
-        let mut len = self.carry.len();
-        let mut wanted = len + self.first_size.take().unwrap_or(size).min(size);
-        buffer.resize(wanted, 0);
-        buffer[..len].copy_from_slice(&self.carry);
-        let (cut, is_open) = loop {
-            len += fill(reader, &mut buffer[len..]).map_err(|cause| self.input.failure(cause))?;
-            if std::mem::take(&mut self.checks_for_binary) {
-                refuse_binary(&self.next.name, &buffer[..len])?;
-            }
-            if len < wanted {
-                self.reader = None;
-                break (len, false);
-            } else if let Some(cut) = (cuts.between)(buffer) {
-                break (cut, false);
-            }
-            // Bare whitespace after the last line feed may prove to be no record, so it is not handed out.
-            let may_be_no_record = cuts.needs_lines && !self.next.continues && super::text::is_blank(buffer);
-            if let Some(cut) = cuts.within.filter(|_| !may_be_no_record).and_then(|within| within(buffer)) {
-                break (cut, true);
-            }
-            let limit = if cuts.within.is_some() { MAX_WORD } else { MAX_RECORD };
-            if len > limit {
-                return Err(too_long(&self.next, cuts));
-            }
-            wanted = (2 * len).min(limit + 1);
-            buffer.resize(wanted, 0);
-        };
+        if self.is_done {
+            return Ok(None);
+        }
+        buffer.resize(buffer.len().max(self.carry.len()), 0);
+        buffer[..self.carry.len()].copy_from_slice(&self.carry);
+        let (cut, is_open) = self.read_to_cut(self.carry.len(), buffer, size, cuts)?;
+        self.is_done = self.reader.is_none() && cut == buffer.len();
         self.carry.clear();
-        self.carry.extend_from_slice(&buffer[cut..len]);
+        self.carry.extend_from_slice(&buffer[cut..]);
         buffer.truncate(cut);
         checksum.update(buffer);
 
         let chunk = Chunk { is_open, ..self.next.clone() };
         self.next.continues = is_open;
-        self.next.line += memchr_iter(b'\n', buffer).count() as u64;
+        self.next.line += memchr_iter(b'\n', buffer).count();
         if cuts.needs_lines && self.next.line == 1 {
             self.has_cr |= memchr(b'\r', buffer).is_some();
-            if self.has_cr && self.reader.is_none() {
+            if self.has_cr && self.is_done {
                 return Err(Error::input(format!(
                     "{} has carriage returns (CR) but no line feed (LF)",
                     chunk.name
@@ -143,7 +189,7 @@ fn refuse_binary(name: &str, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn too_long(at: &Chunk, cuts: Cuts) -> Error {
+fn too_long(at: &Chunk, cuts: &Cuts) -> Error {
     let Chunk { name, line, .. } = at;
     match cuts.within {
         Some(_) => Error::input(format!(

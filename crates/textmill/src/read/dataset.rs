@@ -1,6 +1,6 @@
 //! A corpus as inputs by split: archives opened, splits chosen, the valid fraction set apart.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,9 @@ use crate::{Checksum, Context, Error, Format, RecordUnit, Result};
 /// A part holds about this many bytes of text.
 const PART_SIZE: u64 = 1 << 30;
 
+/// Ends the name of a split to make that of its targets.
+pub(super) const TARGET: &str = "/target";
+
 pub(crate) struct Dataset {
     pub splits: Vec<SplitInputs>,
     left_out: Vec<Input>,
@@ -22,6 +25,8 @@ pub(crate) struct Dataset {
 pub(crate) struct SplitInputs {
     pub name: String,
     pub inputs: Vec<Input>,
+    /// The other side of each input, in parallel text.
+    pub targets: Vec<Input>,
     pub(super) share: Share,
 }
 
@@ -35,14 +40,21 @@ pub(super) enum Share {
 }
 
 impl Share {
-    pub fn holds(self, record: &[u8]) -> bool {
+    pub fn holds(self, text: Checksum) -> bool {
         // A CRC is linear, so like records have like CRCs. Multiplying hides that.
-        let crc = Checksum::of(record).crc64;
+        let crc = text.crc64;
         let hash = (crc ^ crc >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         match self {
             Self::All => true,
             Self::Below(bound) => hash < bound,
             Self::From(bound) => hash >= bound,
+        }
+    }
+
+    /// Adds to `dropped`. Both shares of a file meet the same faulty records, which only train counts.
+    pub fn count(self, dropped: &mut BTreeMap<String, u64>, reason: &str, count: usize) {
+        if count > 0 && !matches!(self, Self::Below(_)) {
+            *dropped.entry(reason.into()).or_default() += count as u64;
         }
     }
 }
@@ -66,10 +78,10 @@ pub struct SplitFiles {
 }
 
 impl SplitFiles {
-    fn of(inputs: &[Input]) -> Self {
+    fn of<'a>(inputs: impl Iterator<Item = &'a Input> + Clone) -> Self {
         Self {
-            count: inputs.len(),
-            first: inputs.iter().take(3).map(|input| input.name.to_string()).collect(),
+            count: inputs.clone().count(),
+            first: inputs.take(3).map(|input| input.name.to_string()).collect(),
         }
     }
 }
@@ -86,7 +98,7 @@ impl std::fmt::Display for SplitFiles {
 
 impl SplitInputs {
     fn new(name: String, inputs: Vec<Input>) -> Self {
-        Self { name, inputs, share: Share::All }
+        Self { name, inputs, targets: Vec::new(), share: Share::All }
     }
 
     /// The part that each input belongs to. Inputs added at the end leave the earlier ones' parts as they were.
@@ -110,7 +122,7 @@ impl SplitInputs {
 
     /// The split's files, for a message.
     pub fn files(&self) -> SplitFiles {
-        SplitFiles::of(&self.inputs)
+        SplitFiles::of(self.inputs.iter().chain(&self.targets))
     }
 }
 
@@ -139,9 +151,15 @@ impl Dataset {
                 None => dataset.left_out.push(file.input.clone()),
             }
         }
+        let mut targets = Vec::new();
         for file in &chosen {
-            dataset.add(file.split.as_deref().unwrap_or_default(), file.input.clone());
+            let split = file.split.as_deref().unwrap_or_default();
+            match split.strip_suffix(TARGET) {
+                Some(split) => targets.push((split, file.input.clone())),
+                None => dataset.add(split, file.input.clone()),
+            }
         }
+        dataset.add_targets(targets)?;
         if let Some((_, obtained)) = recipe {
             let mut of_recipe = obtained.splits(context)?;
             of_recipe.retain(|(name, _)| dataset.split(name).is_none());
@@ -163,13 +181,35 @@ impl Dataset {
         }
     }
 
+    /// Pairs the files of `--target` and its kin with those of their splits, in order.
+    fn add_targets(&mut self, targets: Vec<(&str, Input)>) -> Result<()> {
+        if targets.is_empty() {
+            return Ok(());
+        }
+        for (name, target) in targets {
+            let split = self.splits.iter_mut().find(|split| split.name == name);
+            let lacks_source =
+                || Error::argument(format!("{} is a target for {name}, which has no source", target.name));
+            split.ok_or_else(lacks_source)?.targets.push(target);
+        }
+        let Some(split) = self.splits.iter().find(|split| split.inputs.len() != split.targets.len()) else {
+            return Ok(());
+        };
+        let (name, sources, targets) = (&split.name, split.inputs.len(), split.targets.len());
+        Err(Error::argument(format!(
+            "{name} has {sources} source and {targets} target files: {}",
+            split.files()
+        ))
+        .with_hint("name one target for each source, with --target, --valid-target and --test-target"))
+    }
+
     pub fn split(&self, name: &str) -> Option<&SplitInputs> {
         self.splits.iter().find(|split| split.name == name)
     }
 
     pub fn layout(&self) -> Layout {
         let splits = self.splits.iter().map(|split| (split.name.clone(), split.files())).collect();
-        Layout { splits, left_out: SplitFiles::of(&self.left_out) }
+        Layout { splits, left_out: SplitFiles::of(self.left_out.iter()) }
     }
 
     fn set_valid_apart(&mut self, fraction: f64, reading: &Reading, context: &Context) -> Result<()> {
@@ -189,6 +229,7 @@ impl Dataset {
             train.ok_or_else(|| Error::argument("--valid-fraction needs a train split to take from"))?;
         let mut valid = SplitInputs::new("valid".into(), Vec::new());
         let files_are_records = reading.unit == RecordUnit::File
+            && train.targets.is_empty()
             && train.inputs.iter().all(|input| reading.format_of(&input.name) == Format::Text);
         for input in &mut train.inputs {
             let tail;
@@ -200,6 +241,10 @@ impl Dataset {
             valid.inputs.push(tail);
         }
         if !files_are_records {
+            for target in &mut train.targets {
+                *target = target.repeatable(context)?;
+            }
+            valid.targets.clone_from(&train.targets);
             let bound = (fraction * 2f64.powi(64)) as u64;
             (train.share, valid.share) = (Share::From(bound), Share::Below(bound));
         }

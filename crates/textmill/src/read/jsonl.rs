@@ -1,81 +1,33 @@
-//! JSON lines: one object a line, of which one field is the text.
+//! JSON lines: one object a line.
 
-use std::borrow::Cow;
-use std::fmt;
+use super::block::Parser;
+use super::chunks::{Chunks, Cuts};
+use super::object::{self, Survey};
+use super::rows::Rows;
+use super::scan::Scan;
+use super::text::{after_last_line, is_blank, lines};
+use super::{Field, Reading};
+use crate::{OnInvalid, Result};
 
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-
-use super::Block;
-use super::text::{is_blank, lines, numbered};
-use crate::{Error, OnInvalid, Result};
-
-pub(super) fn parse(block: &mut Block, field: &str, on_invalid: OnInvalid) -> Result<()> {
-    let Block { raw, text, chunk, lines: numbers, skipped, .. } = block;
-    let mut broken = Vec::new();
-    text.clear();
-    for (number, line) in numbered(chunk.line, skipped).zip(lines(raw)).filter(|(_, line)| !is_blank(line)) {
-        let mut json = serde_json::Deserializer::from_slice(line);
-        let error = match Field(field).deserialize(&mut json).and_then(|found| json.end().map(|()| found)) {
-            Ok(Some(found)) => {
-                text.push_text(found.as_bytes());
-                numbers.push(number);
-                continue;
-            }
-            _ if on_invalid == OnInvalid::Skip => {
-                broken.push(number);
-                continue;
-            }
-            Ok(None) => {
-                let object: serde_json::Map<_, _> = serde_json::from_slice(line).unwrap_or_default();
-                let names = Vec::from_iter(object.keys().map(String::as_str)).join(", ");
-                Error::input(format!("{}, line {number}: no field {field:?}; it has: {names}", chunk.name))
-                    .with_hint("name the text's field with --field")
-            }
-            Err(cause) => Error::input(format!(
-                "{}, line {number}: {}",
-                chunk.name,
-                cause.to_string().replace(" line 1 ", " ")
-            ))
-            .with_hint("mend the line, drop it with --on-invalid skip, or name another layout with --format"),
-        };
-        return Err(error);
+pub(super) fn open(chunks: &mut Chunks, reading: &Reading) -> Result<Option<(Cuts, Parser, Vec<Field>)>> {
+    let (cuts, mut survey) = (Cuts::at(after_last_line), Survey::new(reading));
+    let head = chunks.head(&cuts)?;
+    if head.is_empty() {
+        return Ok(None);
     }
-    skipped.append(&mut broken);
+    lines(head).for_each(|line| _ = survey.add(&mut Scan::new(line)));
+    Ok(Some((cuts, Parser::Jsonl, survey.fields(reading))))
+}
+
+pub(super) fn parse(bytes: &[u8], rows: &mut Rows) -> Result<()> {
+    let replaces = rows.reading.on_invalid == OnInvalid::Replace;
+    for line in lines(bytes).filter(|line| !is_blank(line)) {
+        // Files that were joined end to end keep their byte-order marks.
+        let mut json =
+            Scan { replaces, ..Scan::new(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)) };
+        let parsed = object::read(&mut json, rows)
+            .and_then(|()| if json.is_done() { Ok(()) } else { Err(json.expected("the end of the line")) });
+        rows.finish(line.as_ptr().addr() - bytes.as_ptr().addr(), parsed)?;
+    }
     Ok(())
-}
-
-/// A string that is borrowed unless it has escapes.
-#[derive(Deserialize)]
-pub(crate) struct JsonText<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-/// Takes one field from an object.
-struct Field<'a>(&'a str);
-
-impl<'de> DeserializeSeed<'de> for Field<'_> {
-    type Value = Option<Cow<'de, str>>;
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Self::Value, D::Error> {
-        from.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Field<'_> {
-    type Value = Option<Cow<'de, str>>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
-        let mut found = None;
-        while let Some(JsonText(name)) = object.next_key()? {
-            if name == self.0 {
-                found = Some(object.next_value::<JsonText<'de>>()?.0);
-            } else {
-                object.next_value::<IgnoredAny>()?;
-            }
-        }
-        Ok(found)
-    }
 }

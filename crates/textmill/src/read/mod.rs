@@ -1,21 +1,37 @@
 //! From sources to blocks of records: finding the files, choosing their splits, and the one reading loop.
 
 mod block;
+mod blocks;
 mod chunks;
 mod dataset;
 mod decode;
 mod jsonl;
+mod marks;
+mod object;
+mod reading;
+mod rows;
+mod scan;
+mod schema;
+mod sides;
 mod source;
 mod splits;
 mod text;
+mod values;
 
-pub(crate) use self::block::{Block, Blocks, Reading};
+pub(crate) use self::block::Block;
+pub(crate) use self::blocks::Blocks;
 pub(crate) use self::chunks::Cutter;
 pub(crate) use self::dataset::{Dataset, SplitInputs};
 pub use self::dataset::{Layout, SplitFiles};
 pub(crate) use self::decode::read_to_string;
-pub(crate) use self::jsonl::JsonText;
+pub(crate) use self::reading::Reading;
+pub use self::schema::{Field, Kind, Role, Schema};
 pub(crate) use self::source::Located;
 pub use self::source::Source;
 pub(crate) use self::splits::find_split;
 pub(crate) use self::text::{is_space, last_char_start};
+pub(crate) use self::values::Values;
+
+/// A JSON string that is borrowed unless it has escapes.
+#[derive(serde::Deserialize)]
+pub(crate) struct JsonText<'a>(#[serde(borrow)] pub std::borrow::Cow<'a, str>);

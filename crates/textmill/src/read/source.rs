@@ -102,8 +102,12 @@ impl Located {
         let mut located =
             Self { name: String::new(), options: options.clone(), recipe: None, files: Vec::new() };
         let chosen = [("train", &options.train), ("valid", &options.valid), ("test", &options.test)];
+        let targets =
+            [("train", &options.target), ("valid", &options.valid_target), ("test", &options.test_target)];
+        let targets = targets.map(|(split, names)| (format!("{split}{}", super::dataset::TARGET), names));
         let chosen = chosen
             .into_iter()
+            .chain(targets.iter().map(|(split, names)| (split.as_str(), *names)))
             .flat_map(|(split, names)| names.iter().map(move |name| Source::from(&**name).in_split(split)));
         let is_alone = sources.iter().filter(|source| source.split.is_none()).count() == 1;
         for Source { origin, split } in sources.into_iter().chain(chosen) {

@@ -2,7 +2,8 @@
 
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
-use super::Block;
+use super::chunks::Chunk;
+use crate::{Column, OnInvalid};
 
 /// Whether Python's `str.split()` splits on `c`.
 pub(crate) fn is_space(c: char) -> bool {
@@ -51,9 +52,27 @@ pub(super) fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
+/// `line` without its LF or CRLF.
+pub(super) fn without_line_end(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
+}
+
+/// Makes `raw` UTF-8, by replacing what is not or by taking out its lines, which are then `skipped`.
+pub(super) fn mend(raw: &mut Vec<u8>, chunk: &Chunk, on_invalid: OnInvalid, skipped: &mut Vec<usize>) {
+    if on_invalid == OnInvalid::Replace {
+        *raw = String::from_utf8_lossy(raw).into_owned().into_bytes();
+        return;
+    }
+    for (number, line) in (chunk.line..).zip(std::mem::take(raw).split_inclusive(|&byte| byte == b'\n')) {
+        match simdutf8::basic::from_utf8(line) {
+            Ok(_) => raw.extend_from_slice(line),
+            Err(_) => skipped.push(number),
+        }
+    }
+}
+
 /// Makes each line a record. Without CRs the chunk is already the column, and nothing is copied.
-pub(super) fn parse_lines(block: &mut Block) {
-    let Block { raw, text, chunk, .. } = block;
+pub(super) fn parse_lines(raw: &mut Vec<u8>, chunk: &Chunk, text: &mut Column<u8>) {
     if chunk.is_open {
         return std::mem::swap(raw, &mut text.values);
     }
@@ -73,10 +92,14 @@ pub(super) fn parse_lines(block: &mut Block) {
 }
 
 /// Makes each run of lines between blank ones a record.
-pub(super) fn parse_paragraphs(block: &mut Block) {
-    let Block { raw, text, chunk, lines: first_lines, skipped, .. } = block;
+pub(super) fn parse_paragraphs(
+    raw: &[u8],
+    numbers: impl Iterator<Item = usize>,
+    text: &mut Column<u8>,
+    first_lines: &mut Vec<usize>,
+) {
     text.clear();
-    for (number, line) in numbered(chunk.line, skipped).zip(lines(raw).chain([&b""[..]])) {
+    for (number, line) in numbers.zip(lines(raw).chain([&b""[..]])) {
         match (text.tail().is_empty(), is_blank(line)) {
             (true, true) => {}
             (false, true) => text.close(),
@@ -90,14 +113,14 @@ pub(super) fn parse_paragraphs(block: &mut Block) {
 }
 
 /// Makes the file one record, newlines and all.
-pub(super) fn parse_file(block: &mut Block) {
-    std::mem::swap(&mut block.raw, &mut block.text.values);
-    if !block.chunk.is_open {
-        block.text.push_text(b"");
+pub(super) fn parse_file(raw: &mut Vec<u8>, chunk: &Chunk, text: &mut Column<u8>) {
+    std::mem::swap(raw, &mut text.values);
+    if !chunk.is_open {
+        text.push_text(b"");
     }
 }
 
-/// The numbers of a chunk's lines, from `first`, once the `skipped` ones have been taken out.
-pub(super) fn numbered(first: u64, skipped: &[u64]) -> impl Iterator<Item = u64> {
-    (first..).filter(|number| skipped.binary_search(number).is_err())
+/// The numbers of a chunk's lines, once the `skipped` ones have been taken out.
+pub(super) fn numbered(chunk: &Chunk, skipped: &[usize]) -> impl Iterator<Item = usize> {
+    (chunk.line..).filter(|number| skipped.binary_search(number).is_err())
 }

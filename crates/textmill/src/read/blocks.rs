@@ -1,0 +1,151 @@
+//! Taking a split's blocks in turn. This step finds safe cuts and parses nothing.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::block::{Parser, Plan};
+use super::chunks::{Chunks, Cuts};
+use super::dataset::{Share, SplitInputs};
+use super::sides::Sides;
+use super::{Block, Field, Kind, Reading, Schema, jsonl, object, text};
+use crate::{Checksum, Context, Format, OnInvalid, RecordUnit, Result, Step};
+
+/// A file that is being read.
+pub(super) enum Open {
+    Chunks(Chunks, Cuts),
+    Sides(Sides),
+}
+
+/// The blocks of one split, in order.
+pub(crate) struct Blocks<'a> {
+    split: &'a SplitInputs,
+    reading: &'a Reading,
+    context: &'a Context,
+    schema: Option<Arc<Schema>>,
+    /// The input being read.
+    index: usize,
+    open: Option<(Open, Arc<Plan>)>,
+    parts: Vec<usize>,
+    done: Arc<AtomicU64>,
+    total: Option<u64>,
+    /// Of the text taken so far, decompressed and in UTF-8.
+    pub checksum: Checksum,
+}
+
+impl<'a> Blocks<'a> {
+    /// Opens the split's first file to learn its fields. A stream can be opened only once.
+    pub fn new(split: &'a SplitInputs, reading: &'a Reading, context: &'a Context) -> Result<Self> {
+        let total = split.inputs.iter().chain(&split.targets).map(|input| input.size()).sum();
+        let (schema, index, open, done, checksum) = Default::default();
+        let mut blocks = Self {
+            split,
+            reading,
+            context,
+            schema,
+            index,
+            open,
+            parts: split.parts(),
+            done,
+            total,
+            checksum,
+        };
+        blocks.open_next()?;
+        if blocks.schema.is_none() {
+            blocks.plan(Parser::Text, object::assumed_fields(reading), &split.name)?;
+        }
+        Ok(blocks)
+    }
+
+    /// The fields of every block.
+    pub fn schema(&self) -> Arc<Schema> {
+        self.schema.clone().unwrap_or_default()
+    }
+
+    /// About how many bytes of text there are, for sizing tables.
+    pub fn size_hint(&self) -> usize {
+        self.total.and_then(|total| usize::try_from(total).ok()).unwrap_or(usize::MAX)
+    }
+
+    /// How many of `threads` can have work. Compressed text is seldom over eight times its file's size.
+    pub fn useful_threads(&self, threads: usize) -> usize {
+        let blocks = self.size_hint().saturating_mul(8) / self.reading.block_size;
+        threads.min(blocks.saturating_add(self.split.inputs.len())).max(1)
+    }
+
+    /// Fills `block` with the next bytes, still to be parsed. False at the end.
+    pub fn take(&mut self, block: &mut Block) -> Result<bool> {
+        let (size, raw) = (self.reading.block_size, &mut block.raw);
+        raw.target.0.clear();
+        while let Some((open, plan)) = &mut self.open {
+            let chunk = match open {
+                Open::Chunks(chunks, cuts) => {
+                    chunks.next(&mut raw.bytes.values, size, cuts, &mut self.checksum)?
+                }
+                Open::Sides(sides) => sides.next(raw, size, &mut self.checksum)?,
+            };
+            if let Some(chunk) = chunk {
+                (block.chunk, block.part, block.plan) = (chunk, self.parts[self.index], plan.clone());
+                let done = self.done.load(Ordering::Relaxed);
+                return self.context.report(Step::Read, &self.split.name, done, self.total).map(|()| true);
+            }
+            self.index += 1;
+            self.open_next()?;
+        }
+        Ok(false)
+    }
+
+    /// Opens the first input from `index` on that is not empty.
+    fn open_next(&mut self) -> Result<()> {
+        self.open = None;
+        while let Some(input) = self.split.inputs.get(self.index) {
+            if let Some((open, parser, found)) = self.open_input()? {
+                self.open = Some((open, self.plan(parser, found, &input.name)?));
+                break;
+            }
+            self.index += 1;
+        }
+        Ok(())
+    }
+
+    /// The input at `index`, how to parse it, and its fields. None if it is too empty to have any.
+    fn open_input(&self) -> Result<Option<(Open, Parser, Vec<Field>)>> {
+        let (input, reading) = (&self.split.inputs[self.index], self.reading);
+        let (format, target) = (reading.format_of(&input.name), self.split.targets.get(self.index));
+        if target.is_some() {
+            return Sides::open(input, target, reading, &self.done).map(Some);
+        }
+        let mut chunks = Chunks::open(input, reading.charset, self.done.clone())?;
+        let described = match format {
+            Format::Text => Some((self.text_cuts(), Parser::Text, vec![Field::new("text", Kind::Text)])),
+            Format::Jsonl => jsonl::open(&mut chunks, reading)?,
+        };
+        Ok(described.map(|(cuts, parser, found)| (Open::Chunks(chunks, cuts), parser, found)))
+    }
+
+    fn plan(&mut self, parser: Parser, found: Vec<Field>, file: &str) -> Result<Arc<Plan>> {
+        let schema = match &self.schema {
+            Some(schema) => schema.clone(),
+            None => Arc::new(Schema::choose(found.clone(), file, self.split.name == "train", self.reading)?),
+        };
+        self.schema = Some(schema.clone());
+        // Each JSON record names its own fields.
+        let is_json = matches!(parser, Parser::Jsonl);
+        let places = if is_json { Vec::new() } else { schema.places(&found, file, self.reading)? };
+        Ok(Arc::new(Plan { schema, parser, places, share: self.split.share }))
+    }
+
+    fn text_cuts(&self) -> Cuts {
+        let skips_lines = self.reading.on_invalid == OnInvalid::Skip;
+        let within = self.reading.cutter.filter(|_| self.split.share == Share::All);
+        match self.reading.unit {
+            RecordUnit::Line => {
+                Cuts { within: within.filter(|_| !skips_lines), ..Cuts::at(text::after_last_line) }
+            }
+            RecordUnit::Paragraph => Cuts::at(text::after_last_paragraph),
+            RecordUnit::File => {
+                let within = within.map(|cutter| if skips_lines { text::after_last_line } else { cutter });
+                Cuts { within, needs_lines: false, ..Cuts::at(|_| None) }
+            }
+        }
+    }
+}
