@@ -28,6 +28,7 @@ pub mod fetch;
 mod input;
 mod options;
 mod parallel;
+mod prefetch;
 mod prepare;
 pub mod read;
 pub mod store;

@@ -146,13 +146,17 @@ impl ColumnWriter {
 }
 
 pub(crate) fn write_vocab(folder: &Path, name: &str, vocab: &Vocab) -> Result<VocabInfo> {
-    let json = vocab.to_json();
-    fs_err::write(folder.join(vocab_path(name)), &json).map_err(Error::writing)?;
+    let (mut file, mut checksum) = (File::create(folder.join(vocab_path(name))).map_err(Error::writing)?, Checksum::default());
+    let write = |json: &[u8]| {
+        checksum.update(json);
+        file.write_all(json)
+    };
+    vocab.write_json(write).map_err(Error::writing)?;
     Ok(VocabInfo {
         name: name.into(),
         size: vocab.len(),
         markers: vocab.markers(),
-        checksum: Checksum::of(&json),
+        checksum,
     })
 }
 

@@ -5,7 +5,7 @@ use fearless_simd::{prelude::*, u8x64};
 /// The bytes looked at in one call of [`Edges::find`]: few enough that their edges stay in the nearest cache.
 pub(super) const STRETCH: usize = 2048;
 /// Room for an edge at every byte, a word begun in an earlier stretch, and the spare edges of a fixed-size write.
-pub(super) const CAPACITY: usize = STRETCH + 1 + 64;
+const CAPACITY: usize = STRETCH + 1 + 64;
 
 /// The edges of the tokens in a column of text. Each record's closing line feed is a token.
 pub(super) struct Edges {

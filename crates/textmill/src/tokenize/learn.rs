@@ -1,9 +1,6 @@
 //! Choosing a vocabulary from what was counted in train.
 
-use rayon::prelude::*;
-
-use super::encoder::UNKNOWN;
-use super::rank::{Ranking, Tally, rank};
+use super::rank::{Merged, Tally};
 use super::{Markers, Vocab, VocabRules};
 use crate::parallel::in_pool;
 use crate::{Column, Result};
@@ -18,52 +15,48 @@ pub(crate) struct Learned {
 
 /// The specials, then the tokens that make the cut in their order, then the markers that train never had.
 pub(crate) fn learn(tallies: Vec<Tally>, rules: &VocabRules, threads: usize) -> Result<Learned> {
-    in_pool(threads, || {
-        let ranking = rank(&tallies, rules.order);
-        drop(tallies);
-        choose(ranking, rules)
-    })?
+    in_pool(threads, || choose(&Merged::new(&tallies), rules))?
 }
 
-fn choose(Ranking { tokens: ranked, counts, mut ranks }: Ranking, rules: &VocabRules) -> Result<Learned> {
+fn choose(merged: &Merged, rules: &VocabRules) -> Result<Learned> {
     let markers = rules.markers();
-    // Specials and markers are never cut. Each one's id is filled in when it gets its place.
-    let mut reserved = foldhash::HashMap::<&[u8], Option<u32>>::default();
-    let mut tokens = Column::default();
+    let mut others = Vec::new();
+    for marker in markers.iter().filter(|marker| !rules.specials.contains(marker)) {
+        others.extend((!others.contains(&marker)).then_some(marker));
+    }
+    let mut room = rules.room(rules.specials.len() + others.len())?;
+    let (mut tokens, final_ids) = (Column::default(), merged.unknown_ids());
+    let mut special_places = Vec::new();
     for special in &rules.specials {
-        reserved.insert(special.as_bytes(), Some(tokens.len() as u32));
+        special_places.extend(merged.find(special.as_bytes()).inspect(|&place| merged.set_id(place, tokens.len() as u32, &final_ids)));
         tokens.push(special.as_bytes());
     }
-    markers.iter().for_each(|marker| _ = reserved.entry(marker.as_bytes()).or_default());
-    let mut leads = [false; 256];
-    reserved.keys().for_each(|token| leads[usize::from(token[0])] = true);
+    special_places.sort_unstable();
 
-    let (mut room, mut first_left_out) = (rules.room(reserved.len())?, None);
-    let mut place = |token: &[u8]| {
-        tokens.push(token);
-        tokens.len() as u32 - 1
-    };
-    let ids = Vec::from_iter(ranked.iter().zip(counts).map(|(token, count)| {
-        if let Some(id) = leads[usize::from(token[0])].then(|| reserved.get_mut(token)).flatten() {
-            *id.get_or_insert_with(|| place(token))
-        } else if room > 0 && count >= rules.min_count {
-            room -= 1;
-            place(token)
-        } else {
-            first_left_out.get_or_insert_with(|| String::from_utf8_lossy(token).into_owned());
-            UNKNOWN
+    // A marker that train has keeps its rank, and is never cut.
+    let marker_places = Vec::from_iter(others.iter().filter_map(|marker| merged.find(marker.as_bytes())));
+    let (mut ranked, mut first_left_out) = (merged.ranked(rules.order), None);
+    ranked.retain(|place| {
+        if special_places.binary_search(place).is_ok() || marker_places.contains(place) {
+            return marker_places.contains(place);
         }
-    }));
-    let markers: Markers = markers.map(|marker| {
-        *reserved.entry(marker.as_bytes()).or_default().get_or_insert_with(|| place(marker.as_bytes()))
+        let fits = room > 0 && (rules.min_count <= 1 || merged.count(*place) >= rules.min_count);
+        if fits { room -= 1 } else { _ = first_left_out.get_or_insert(*place) }
+        fits
     });
-    ranks
-        .par_iter_mut()
-        .flatten()
-        .for_each(|rank| *rank = ids.get(*rank as usize).copied().unwrap_or(UNKNOWN));
+    merged.append(&ranked, &mut tokens, &final_ids);
+    others.iter().filter(|marker| merged.find(marker.as_bytes()).is_none()).for_each(|marker| tokens.push(marker.as_bytes()));
+
+    let id_of = |marker: &String| {
+        let by_rank = merged.find(marker.as_bytes()).and_then(|place| ranked.iter().position(|&ranked| ranked == place));
+        let special = rules.specials.iter().position(|special| special == marker);
+        let at_end = || (0..tokens.len()).rfind(|&id| tokens.get(id) == marker.as_bytes());
+        special.or(by_rank.map(|rank| rules.specials.len() + rank)).or_else(at_end).expect("every marker was placed") as u32
+    };
+    let markers: Markers = markers.map(id_of);
     Ok(Learned {
         vocab: Vocab::from_column(tokens).with_marker_ids(markers),
-        final_ids: ranks,
-        first_left_out,
+        final_ids: merged.by_tally(final_ids),
+        first_left_out: first_left_out.map(|place| String::from_utf8_lossy(merged.token(place)).into_owned()),
     })
 }

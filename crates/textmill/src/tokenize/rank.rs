@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::encoder::UNKNOWN;
+use crate::prefetch::prefetch;
 use crate::{Column, VocabOrder};
 
 /// What one thread counted, by provisional id.
@@ -32,76 +34,86 @@ impl Tally {
     }
 }
 
-/// Distinct tokens in order, with their counts.
-pub(super) struct Ranking {
-    pub tokens: Column<u8>,
-    pub counts: Vec<u64>,
-    /// For each tally, the rank of each of its tokens; [`UNKNOWN`] for one that it never counted.
-    pub ranks: Vec<Vec<u32>>,
-}
-
-/// The tallies' tokens under one numbering.
-struct Entries<'a> {
-    tallies: &'a [Tally],
-    starts: Vec<usize>,
+/// A tally's token. While sorting it is instead one 128-bit key that ends in the same `number`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+struct Entry {
+    /// Its place among the tokens of all tallies.
+    number: u32,
+    /// Only the first of a token's entries has its length and total count. The others have zeros.
+    len: u32,
+    total: u64,
 }
 
 /// Token bytes in a sort key. They are followed by a byte for how many are used, then by the entry's number.
 const KEY_BYTES: usize = 11;
+/// Entries handled at a time: few enough that their scattered tokens stay in the cache once asked for.
+const PIECE: usize = 1 << 10;
 
-impl Entries<'_> {
-    /// The tally and provisional id of the entry whose number ends `key`.
-    fn locate(&self, key: u128) -> (usize, usize) {
-        let entry = key as u32 as usize;
-        let tally = self.starts.partition_point(|&start| start <= entry) - 1;
-        (tally, entry - self.starts[tally])
+/// The tallies' tokens under one numbering.
+struct Numbering<'a> {
+    tallies: &'a [Tally],
+    starts: Vec<u32>,
+}
+
+impl Numbering<'_> {
+    /// The tally and provisional id of an entry.
+    #[inline(always)]
+    fn locate(&self, number: u32) -> (&Tally, usize) {
+        let tally = self.starts.partition_point(|&start| start <= number) - 1;
+        (&self.tallies[tally], (number - self.starts[tally]) as usize)
     }
 
-    fn token(&self, key: u128) -> &[u8] {
-        let (tally, id) = self.locate(key);
-        self.tallies[tally].tokens.get(id)
+    #[inline(always)]
+    fn token(&self, number: u32) -> &[u8] {
+        let (tally, id) = self.locate(number);
+        tally.tokens.get(id)
     }
 
-    fn count(&self, key: u128) -> u64 {
-        let (tally, id) = self.locate(key);
-        self.tallies[tally].counts[id]
+    fn prefetch(&self, numbers: impl Iterator<Item = u32> + Clone) {
+        for (tally, id) in numbers.clone().map(|number| self.locate(number)) {
+            prefetch(&tally.tokens.ends, id);
+            prefetch(&tally.counts, id);
+        }
+        numbers.for_each(|number| prefetch(self.token(number), 0));
     }
 
     /// A key that sorts as the entry's token does from byte `depth` on, as far as it reaches.
-    fn key(&self, entry: u128, depth: usize) -> u128 {
-        let (tally, id) = self.locate(entry);
-        let tokens = &self.tallies[tally].tokens;
+    #[inline(always)]
+    fn key(&self, number: u32, depth: usize) -> u128 {
+        let (Tally { tokens, .. }, id) = self.locate(number);
         let range = tokens.range(id);
         let (from, len) = (&tokens.values[range.start + depth..], range.len() - depth);
-        let bytes = from
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| std::array::from_fn(|at| from.get(at).copied().unwrap_or(0)));
+        let bytes = from.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| from.get(at).copied().unwrap_or(0)));
         let kept = u128::from_be_bytes(bytes) & !(u128::MAX >> (8 * len.min(KEY_BYTES)));
-        kept | (len.min(KEY_BYTES + 1) as u128) << 32 | u128::from(entry as u32)
+        kept | (len.min(KEY_BYTES + 1) as u128) << 32 | u128::from(number)
     }
 
-    /// Finishes sorting `run`, whose keys tie, and marks each distinct token in it.
-    fn settle(&self, run: &mut [u128], depth: usize) {
+    /// Finishes sorting `keys`, which are sorted by their tokens' bytes from `depth` on, and makes them entries.
+    fn settle(&self, keys: &mut [u128], depth: usize) {
         const MAX_DEPTH: usize = 16 * KEY_BYTES;
-        let goes_on = (run[0] >> 32) as u8 as usize > KEY_BYTES;
-        if run.len() == 1 || !goes_on {
-            self.mark(run);
-        } else if depth < MAX_DEPTH {
-            run.iter_mut().for_each(|key| *key = self.key(*key, depth + KEY_BYTES));
-            run.sort_unstable();
-            run.chunk_by_mut(ties).for_each(|run| self.settle(run, depth + KEY_BYTES));
-        } else {
-            run.sort_unstable_by_key(|&key| self.token(key));
-            run.chunk_by_mut(|&a, &b| self.token(a) == self.token(b)).for_each(|run| self.mark(run));
+        for run in keys.chunk_by_mut(ties) {
+            let goes_on = (run[0] >> 32) as u8 as usize > KEY_BYTES;
+            if run.len() == 1 || !goes_on {
+                self.make_entries(run);
+            } else if depth < MAX_DEPTH {
+                run.iter_mut().for_each(|key| *key = self.key(*key as u32, depth + KEY_BYTES));
+                run.sort_unstable();
+                self.settle(run, depth + KEY_BYTES);
+            } else {
+                run.sort_unstable_by_key(|&key| self.token(key as u32));
+                run.chunk_by_mut(|&a, &b| self.token(a as u32) == self.token(b as u32)).for_each(|run| self.make_entries(run));
+            }
         }
     }
 
-    /// Rewrites the entries of one token. The first gets their total count, then their number; the rest get zeros.
-    fn mark(&self, run: &mut [u128]) {
-        let total: u64 = run.iter().map(|&key| self.count(key)).sum();
-        run.iter_mut().for_each(|key| *key = u128::from(*key as u32));
-        run[0] |= u128::from(total) << 64 | (run.len() as u128) << 32;
+    /// `keys` are all of one token.
+    #[inline(always)]
+    fn make_entries(&self, keys: &mut [u128]) {
+        let total = keys.iter().map(|&key| self.locate(key as u32)).map(|(tally, id)| tally.counts[id]).sum();
+        keys.iter_mut().for_each(|key| *key = u128::from(*key as u32));
+        let number = keys[0] as u32;
+        keys[0] = bytemuck::cast(Entry { number, len: self.token(number).len() as u32, total });
     }
 }
 
@@ -109,67 +121,119 @@ fn ties(a: &u128, b: &u128) -> bool {
     a >> 32 == b >> 32
 }
 
-/// Merges `tallies`, on the threads of the current pool.
-pub(super) fn rank(tallies: &[Tally], order: VocabOrder) -> Ranking {
-    let lens = || tallies.iter().map(|tally| tally.counts.len());
-    let starts = lens().scan(0, |start, len| Some(std::mem::replace(start, *start + len))).collect();
-    let entries = Entries { tallies, starts };
-    let entry_count = u32::try_from(lens().sum::<usize>()).expect("memory runs out long before 2^32 words");
+/// The distinct tokens of several tallies, sorted by bytes. Each is known by its place, and places have gaps.
+///
+/// Its methods run on the threads of the current pool.
+pub(super) struct Merged<'a> {
+    numbering: Numbering<'a>,
+    entries: Vec<Entry>,
+}
 
-    // Sorting by bytes brings a token's entries together, and is the order that ties in count need anyway.
-    let mut sorted: Vec<u128> =
-        (0..entry_count).into_par_iter().map(|entry| entries.key(entry.into(), 0)).collect();
-    sorted.par_sort_unstable();
-    sorted.par_chunk_by_mut(ties).for_each(|run| entries.settle(run, 0));
-    let run_at = |at: u32| &sorted[at as usize..][..(sorted[at as usize] >> 32) as u32 as usize];
-    let total_at = |at: u32| (sorted[at as usize] >> 64) as u64;
+impl<'a> Merged<'a> {
+    pub fn new(tallies: &'a [Tally]) -> Self {
+        let lens = || tallies.iter().map(|tally| tally.counts.len());
+        let entry_count = u32::try_from(lens().sum::<usize>()).expect("memory runs out long before 2^32 words");
+        let starts = lens().scan(0, |start, len| Some(std::mem::replace(start, *start + len as u32))).collect();
+        let numbering = Numbering { tallies, starts };
 
-    let mut ranked = Vec::from_iter((0..entry_count).filter(|&at| total_at(at) > 0));
-    match order {
-        VocabOrder::Frequency => sort_by_falling_count(&mut ranked, total_at),
-        VocabOrder::FirstSeen => ranked.par_sort_by_cached_key(|&at| {
-            run_at(at)
-                .iter()
-                .map(|&key| entries.locate(key))
-                .map(|(tally, id)| tallies[tally].first_seen[id])
-                .min()
-        }),
+        // Sorting by bytes brings a token's entries together, and is the order that ties in count need anyway.
+        let mut keys: Vec<u128> = (0..entry_count).into_par_iter().map(|number| numbering.key(number, 0)).collect();
+        keys.par_sort_unstable();
+        let mut rest = &mut keys[..];
+        let pieces = std::iter::from_fn(|| {
+            let end = (PIECE..rest.len()).find(|&at| !ties(&rest[at - 1], &rest[at])).unwrap_or(rest.len());
+            rest.split_off_mut(..end).filter(|piece| !piece.is_empty())
+        });
+        Vec::from_iter(pieces).into_par_iter().for_each(|piece| {
+            numbering.prefetch(piece.iter().map(|&key| key as u32));
+            numbering.settle(piece, 0);
+        });
+        Self { numbering, entries: keys.into_iter().map(bytemuck::cast).collect() }
     }
 
-    const PIECE: usize = 1 << 12;
-    let ranks: Vec<Vec<AtomicU32>> =
-        lens().map(|len| (0..len).map(|_| AtomicU32::new(UNKNOWN)).collect()).collect();
-    let mut counts = vec![0; ranked.len()];
-    let pieces = ranked.par_chunks(PIECE).zip(counts.par_chunks_mut(PIECE)).enumerate().map(
-        |(number, (piece, counts))| {
-            // Finding the tokens apart from copying them lets the waits for memory overlap.
-            let found = Vec::from_iter(piece.iter().map(|&at| entries.token(sorted[at as usize])));
-            let mut tokens = Column::default();
-            found.iter().for_each(|token| tokens.push(token));
-            for ((rank, &at), count) in (number * PIECE..).zip(piece).zip(counts) {
-                *count = total_at(at);
-                run_at(at)
-                    .iter()
-                    .map(|&key| entries.locate(key))
-                    .for_each(|(tally, id)| ranks[tally][id].store(rank as u32, Relaxed));
+    pub fn count(&self, place: u32) -> u64 {
+        self.entries[place as usize].total
+    }
+
+    pub fn token(&self, place: u32) -> &[u8] {
+        self.numbering.token(self.entries[place as usize].number)
+    }
+
+    /// The place of `token`, if it was counted.
+    pub fn find(&self, token: &[u8]) -> Option<u32> {
+        let place = self.entries.partition_point(|entry| self.numbering.token(entry.number) < token) as u32;
+        ((place as usize) < self.entries.len() && self.token(place) == token && self.count(place) > 0).then_some(place)
+    }
+
+    /// The numbers of all entries of the token at `place`.
+    fn numbers(&self, place: u32) -> impl Iterator<Item = u32> {
+        let (first, rest) = self.entries[place as usize..].split_at(1);
+        first.iter().chain(rest.iter().take_while(|entry| entry.len == 0)).map(|entry| entry.number)
+    }
+
+    /// The places of the tokens that were counted, in `order`.
+    pub fn ranked(&self, order: VocabOrder) -> Vec<u32> {
+        let counted = (0..self.entries.len() as u32).filter(|&place| self.count(place) > 0);
+        if order == VocabOrder::FirstSeen {
+            let mut places = Vec::from_iter(counted);
+            places.par_sort_by_cached_key(|&place| {
+                self.numbers(place).map(|number| self.numbering.locate(number)).map(|(tally, id)| tally.first_seen[id]).min()
+            });
+            return places;
+        }
+        // Nearly all counts are tiny, so dealing into a bucket for each does most of the sorting.
+        const LARGE: usize = 255;
+        let mut buckets = vec![Vec::new(); LARGE + 1];
+        counted.for_each(|place| buckets[self.count(place).min(LARGE as u64) as usize].push(place));
+        buckets[LARGE].par_sort_by_cached_key(|&place| std::cmp::Reverse(self.count(place)));
+        buckets.reverse();
+        buckets.concat()
+    }
+
+    /// Appends the tokens at `places` to `tokens`, and gives each entry of theirs its new id in `final_ids`.
+    pub fn append(&self, places: &[u32], tokens: &mut Column<u8>, final_ids: &FinalIds) {
+        let (first_id, start) = (tokens.len(), tokens.values.len());
+        let lens = places.iter().map(|&place| self.entries[place as usize].len as usize);
+        tokens.ends.extend(lens.scan(start, |end, len| {
+            *end += len;
+            Some(*end)
+        }));
+        // Fresh zeroed memory costs nothing until it is written, which the threads then do side by side.
+        let mut values = vec![0; tokens.ends.last().copied().unwrap_or(0)];
+        let (before, mut rest) = values.split_at_mut(start);
+        before.copy_from_slice(&tokens.values);
+        let rooms = tokens.ends[first_id..].chunks(PIECE).scan(start, |start, ends| {
+            let end = ends[ends.len() - 1];
+            rest.split_off_mut(..end - std::mem::replace(start, end))
+        });
+        Vec::from_iter(rooms).into_par_iter().zip(places.par_chunks(PIECE)).enumerate().for_each(|(piece, (mut room, places))| {
+            self.numbering.prefetch(places.iter().map(|&place| self.entries[place as usize].number));
+            for (id, &place) in (first_id + piece * PIECE..).zip(places) {
+                let (token, filled);
+                token = self.token(place);
+                (filled, room) = room.split_at_mut(token.len());
+                filled.copy_from_slice(token);
+                self.set_id(place, id as u32, final_ids);
             }
-            tokens
-        },
-    );
-    let pieces: Vec<_> = pieces.collect();
-    drop(sorted);
-    let mut tokens = Column::default();
-    pieces.into_iter().for_each(|piece| tokens.append(&piece));
-    let ranks =
-        ranks.into_iter().map(|ranks| ranks.into_iter().map(AtomicU32::into_inner).collect()).collect();
-    Ranking { tokens, counts, ranks }
+        });
+        tokens.values = values;
+    }
+
+    pub fn set_id(&self, place: u32, id: u32, final_ids: &FinalIds) {
+        self.numbers(place).for_each(|number| final_ids.0[number as usize].store(id, Relaxed));
+    }
+
+    /// Ids for every entry, all of them [`UNKNOWN`] so far.
+    pub fn unknown_ids(&self) -> FinalIds {
+        FinalIds((0..self.entries.len()).into_par_iter().map(|_| AtomicU32::new(UNKNOWN)).collect())
+    }
+
+    /// For each tally, the final id of each provisional one.
+    pub fn by_tally(&self, FinalIds(ids): FinalIds) -> Vec<Vec<u32>> {
+        let of_tally = |(tally, &start): (&Tally, &u32)| ids[start as usize..][..tally.counts.len()].iter().map(|id| id.load(Relaxed)).collect();
+        self.numbering.tallies.par_iter().zip(&self.numbering.starts).map(of_tally).collect()
+    }
 }
 
-/// A stable sort. Nearly all counts are tiny, so dealing into a bucket for each does most of the work.
-fn sort_by_falling_count(items: &mut Vec<u32>, count: impl Fn(u32) -> u64 + Sync) {
-    const LARGE: usize = 255;
-    let mut buckets = vec![Vec::new(); LARGE + 1];
-    items.drain(..).for_each(|item| buckets[count(item).min(LARGE as u64) as usize].push(item));
-    buckets[LARGE].par_sort_by_cached_key(|&item| std::cmp::Reverse(count(item)));
-    items.extend(buckets.into_iter().rev().flatten());
-}
+/// The vocabulary's id for each entry, filled in from any thread.
+pub(super) struct FinalIds(Vec<AtomicU32>);

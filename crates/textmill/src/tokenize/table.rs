@@ -4,14 +4,13 @@
 //! look-ups in flight, which is what a table larger than its caches needs.
 
 use std::hash::BuildHasher;
-use std::hint::black_box;
 
 use bytemuck::{Pod, Zeroable};
 use foldhash::fast::RandomState;
 use memmap2::MmapMut;
 
-use super::edges::CAPACITY;
 use crate::Column;
+use crate::prefetch::prefetch;
 
 /// The longest word that is its own key.
 const INLINE: usize = 12;
@@ -45,6 +44,14 @@ const MASKS: [(u64, u32); INLINE + 2] = {
 struct Key(u64, u32);
 
 impl Key {
+    #[inline(always)]
+    fn of(word: &[u8], hasher: &RandomState) -> Self {
+        if word.len() > INLINE {
+            return Self(hasher.hash_one(word), LONG);
+        }
+        Self::inline(&std::array::from_fn(|at| word.get(at).copied().unwrap_or(0)), word.len())
+    }
+
     /// The key of the word in the first `len` of `bytes`; all zeros if it is long.
     #[inline(always)]
     fn inline(bytes: &[u8; INLINE], len: usize) -> Self {
@@ -105,8 +112,44 @@ pub(super) struct WordTable {
     hasher: RandomState,
     /// The words, by id.
     pub words: Column<u8>,
-    /// Words that were not in their first slot, with their keys.
-    misses: Vec<(usize, Key)>,
+    batch: Batch,
+}
+
+/// Working space for [`WordTable::intern_all`].
+#[derive(Default)]
+struct Batch {
+    probes: Vec<Probe>,
+    /// The words that are not their own keys, and those that were not in their first slot.
+    long: Vec<usize>,
+    missed: Vec<usize>,
+}
+
+/// A word's key, and its first slot.
+#[derive(Clone, Copy)]
+struct Probe {
+    low: u64,
+    high: u32,
+    home: u32,
+}
+
+/// A bit for each of up to 64 `flags`, the first one highest.
+#[inline(always)]
+fn bits(flags: impl ExactSizeIterator<Item = bool>) -> u64 {
+    let len = flags.len();
+    flags.fold(0, |bits, flag| bits << 1 | u64::from(flag)) << (64 - len)
+}
+
+/// Replaces `indices` with the places of the set bits in `masks`. Going by way of masks keeps the address of a
+/// store from hanging on a slow load, which would hold up every later load.
+#[inline(always)]
+fn select(indices: &mut Vec<usize>, masks: impl Iterator<Item = u64>) {
+    indices.clear();
+    for (base, mut mask) in (0..).step_by(64).zip(masks) {
+        while mask != 0 {
+            indices.push(base + 63 - mask.trailing_zeros() as usize);
+            mask &= mask - 1;
+        }
+    }
 }
 
 impl WordTable {
@@ -118,57 +161,56 @@ impl WordTable {
             seeds: [hasher.hash_one(0u8), hasher.hash_one(1u8) | 1 << 63],
             shift: 64 - len.ilog2(),
         };
-        Self { slots: Slots::zeroed(len), placing, hasher, words: Column::default(), misses: Vec::new() }
+        Self { slots: Slots::zeroed(len), placing, hasher, words: Column::default(), batch: Batch::default() }
     }
 
     /// The id of `word`, which is UTF-8 and not empty.
     pub fn intern(&mut self, word: &[u8]) -> u32 {
-        self.find_or_add(self.key(word, word.len()), word)
+        self.find_or_add(Key::of(word, &self.hasher), word)
     }
 
     /// Appends the id of each word of `text` between one of `starts` and its end.
+    ///
+    /// Each step is a loop of its own with no branch on a load, and asks for the memory that the next will read.
     #[inline(always)]
     pub fn intern_all(&mut self, text: &[u8], starts: &[u32], ends: &[u32], ids: &mut Vec<u32>) {
+        let mut batch = std::mem::take(&mut self.batch);
+        let Batch { probes, long, missed } = &mut batch;
         let (slots, placing, first) = (&*self.slots.get(), self.placing, ids.len());
-        ids.resize(first + starts.len(), 0);
-        let ids = &mut ids[first..];
-        let (mut missed, mut miss_count) = ([0u16; CAPACITY], 0);
-        for (index, ((&start, &end), id)) in starts.iter().zip(ends).zip(&mut *ids).enumerate() {
-            let bytes = text.get(start as usize..).and_then(<[u8]>::first_chunk);
-            let key = bytes.map_or(Key(0, 0), |bytes| Key::inline(bytes, (end - start) as usize));
-            let slot = slots[placing.home(key)];
-            *id = slot.id;
-            missed[miss_count] = index as u16;
-            miss_count += usize::from((Key(slot.low, slot.high) != key) | (key.0 == 0));
-        }
-
         let word = |index: usize| &text[starts[index] as usize..ends[index] as usize];
-        let mut misses = std::mem::take(&mut self.misses);
-        misses.clear();
-        misses.extend(missed[..miss_count].iter().map(|&index| {
-            let index = usize::from(index);
-            (index, self.key(&text[starts[index] as usize..], word(index).len()))
-        }));
-        // Touch what the slow path will need, so that the waits for memory overlap.
-        let (slots, words) = (&*self.slots.get(), &self.words);
-        let long = misses.iter().filter(|(_, key)| key.1 == LONG);
-        black_box(long.fold(0, |sum, &(_, key)| {
-            sum ^ words.ends.get(slots[placing.home(key)].id as usize).map_or(0, |&end| words.values[end - 1])
-        }));
-        for &(index, key) in &misses {
-            ids[index] = self.find_or_add(key, word(index));
-        }
-        self.misses = misses;
-    }
+        let probe = |key: Key| {
+            let home = placing.home(key);
+            prefetch(slots, home);
+            Probe { low: key.0, high: key.1, home: home as u32 }
+        };
 
-    /// The key of the word in the first `len` of `bytes`.
-    #[inline(always)]
-    fn key(&self, bytes: &[u8], len: usize) -> Key {
-        if len > INLINE {
-            return Key(self.hasher.hash_one(&bytes[..len]), LONG);
+        probes.clear();
+        probes.extend(starts.iter().zip(ends).map(|(&start, &end)| {
+            let bytes = text.get(start as usize..).and_then(<[u8]>::first_chunk);
+            probe(bytes.map_or(Key(0, 0), |bytes| Key::inline(bytes, (end - start) as usize)))
+        }));
+        // The few words at the very end of the text take this way too.
+        select(long, probes.chunks(64).map(|probes| bits(probes.iter().map(|probe| probe.low == 0))));
+        long.iter().for_each(|&index| probes[index] = probe(Key::of(word(index), &self.hasher)));
+
+        ids.resize(first + probes.len(), 0);
+        let ids = &mut ids[first..];
+        let look = |(probe, id): (&Probe, &mut u32)| {
+            let slot = slots[probe.home as usize];
+            *id = slot.id;
+            (slot.low != probe.low) | (slot.high != probe.high)
+        };
+        select(missed, probes.chunks(64).zip(ids.chunks_mut(64)).map(|(probes, ids)| bits(probes.iter().zip(ids).map(look))));
+
+        // Equal hashes are not yet equal words.
+        let words = &self.words;
+        long.iter().for_each(|&index| prefetch(&words.ends, ids[index] as usize));
+        long.iter().for_each(|&index| prefetch(&words.values, words.ends.get(ids[index] as usize).map_or(0, |end| end - 8.min(*end))));
+        long.retain(|&index| words.is_empty() || words.get(ids[index] as usize) != word(index));
+        for &index in missed.iter().chain(&*long) {
+            ids[index] = self.find_or_add(Key(probes[index].low, probes[index].high), word(index));
         }
-        let padded = || std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
-        Key::inline(&bytes.first_chunk().copied().unwrap_or_else(padded), len)
+        self.batch = batch;
     }
 
     #[inline(always)]
@@ -183,7 +225,8 @@ impl WordTable {
             }
             at = (at + 1) & (slots.len() - 1);
         }
-        let id = u32::try_from(self.words.len()).expect("memory runs out long before 2^32 words");
+        assert!(self.words.len() < 1 << 31, "memory runs out long before 2^31 words");
+        let id = self.words.len() as u32;
         slots[at] = Slot { low: key.0, high: key.1, id };
         self.words.push(word);
         if self.words.len() * 2 > slots.len() {

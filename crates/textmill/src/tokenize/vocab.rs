@@ -122,17 +122,36 @@ impl Vocab {
         word_list::write(self, path.as_ref())
     }
 
-    /// A JSON array with a token on each line.
-    pub(crate) fn to_json(&self) -> Vec<u8> {
+    /// Gives `write` a JSON array with a token on each line, piece by piece.
+    pub(crate) fn write_json<E>(&self, mut write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         let tokens = &self.list.tokens;
-        let mut json = Vec::with_capacity(tokens.values.len() + tokens.len() * 5 + 4);
-        json.push(b'[');
-        for (id, token) in self.tokens().enumerate() {
-            json.extend_from_slice(if id == 0 { b"\n" } else { b",\n" });
-            serde_json::to_writer(&mut json, token).expect("writing to memory cannot fail");
+        let mut json = b"[".to_vec();
+        // Few tokens need escapes, and one search through them all is quicker than a look at each.
+        let next_escape = |from: usize| {
+            let is_escaped = |byte: &u8| (*byte < 0x20) | (*byte == b'"') | (*byte == b'\\');
+            let clean = tokens.values[from..].chunks(32).take_while(|bytes| !bytes.iter().fold(false, |any, byte| any | is_escaped(byte))).count();
+            let from = tokens.values.len().min(from + 32 * clean);
+            tokens.values[from..].iter().position(is_escaped).map_or(usize::MAX, |at| from + at)
+        };
+        let mut escape = next_escape(0);
+        for (id, (token, &end)) in tokens.iter().zip(&tokens.ends).enumerate() {
+            json.extend((id > 0).then_some(b','));
+            json.push(b'\n');
+            if escape < end {
+                serde_json::to_writer(&mut json, as_text(token)).expect("writing to memory cannot fail");
+                escape = next_escape(end);
+            } else {
+                json.push(b'"');
+                json.extend_from_slice(token);
+                json.push(b'"');
+            }
+            if json.len() > 1 << 18 {
+                write(&json)?;
+                json.clear();
+            }
         }
         json.extend_from_slice(b"\n]\n");
-        json
+        write(&json)
     }
 
     pub(crate) fn from_json(json: &[u8]) -> serde_json::Result<Self> {

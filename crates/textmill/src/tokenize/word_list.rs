@@ -84,11 +84,14 @@ fn parse_json(text: &str) -> Parsed {
 }
 
 pub(super) fn write(vocab: &Vocab, path: &Path) -> Result<()> {
-    let bytes = if is_json(path) { vocab.to_json() } else { to_lines(vocab)? };
+    let lines = (!is_json(path)).then(|| to_lines(vocab)).transpose()?;
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let save = || {
         let mut file = tempfile::Builder::new().make_in(folder, |path| fs_err::File::create_new(path))?;
-        file.as_file_mut().write_all(&bytes)?;
+        match &lines {
+            Some(lines) => file.as_file_mut().write_all(lines)?,
+            None => vocab.write_json(|json| file.as_file_mut().write_all(json))?,
+        }
         fs_err::rename(file.path(), path)
     };
     save().map_err(Error::writing)
