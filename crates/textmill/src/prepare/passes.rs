@@ -18,7 +18,7 @@ const TEXT: &str = "text";
 
 /// Writes the whole store into `folder`.
 pub(super) fn write_store(dataset: &Dataset, job: &Job, folder: &Path) -> Result<Manifest> {
-    let (vocab, mut scanned) = match job.fixed_vocab()? {
+    let (vocab, scanned) = match job.fixed_vocab()? {
         Some(vocab) => (vocab, None),
         None => {
             let train = dataset.split("train").ok_or_else(|| {
@@ -38,14 +38,20 @@ pub(super) fn write_store(dataset: &Dataset, job: &Job, folder: &Path) -> Result
     let tokenizer = Tokenizer { spec: job.spec, vocab };
     let (vocab, splits) = std::thread::scope(|scope| {
         let vocab = scope.spawn(|| write_vocab(folder, TEXT, &tokenizer.vocab));
-        let splits = dataset.splits.iter().map(|split| match scanned.take_if(|_| split.name == "train") {
-            Some((scanned, final_ids)) => finish(scanned, &final_ids, &tokenizer, job, folder),
-            None => encode(split, &tokenizer, job, folder),
-        });
+        let splits =
+            dataset.splits.iter().map(|split| match scanned.as_ref().filter(|_| split.name == "train") {
+                Some((scanned, final_ids)) => finish(scanned, final_ids, &tokenizer, job, folder),
+                None => encode(split, &tokenizer, job, folder),
+            });
         let splits: Result<_> = splits.collect();
         (vocab.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), splits)
     });
-    write_manifest(folder, Manifest::new(job.recorded_options.clone(), job.spec, vec![vocab?], splits?))
+    let manifest = Manifest::new(job.recorded_options.clone(), job.spec, vec![vocab?], splits?);
+    std::thread::scope(|scope| {
+        // Freeing the pages of large files and tables takes as long as the fingerprints do.
+        scope.spawn(|| drop((scanned, tokenizer)));
+        write_manifest(folder, manifest)
+    })
 }
 
 /// The blocks of a split whose one field is text.
@@ -171,7 +177,7 @@ fn scan(train: &SplitInputs, job: &Job, folder: &Path) -> Result<(Scanned, Vec<T
 
 /// Turns train's provisional ids into the vocabulary's, and writes them.
 fn finish(
-    scanned: Scanned,
+    scanned: &Scanned,
     final_ids: &[Vec<u32>],
     tokenizer: &Tokenizer,
     job: &Job,
@@ -206,9 +212,8 @@ fn finish(
             job.context.report(Step::Write, &info.name, done, Some(total))
         },
     )?;
-    // Freeing a large file's pages takes a while.
-    std::thread::scope(|scope| spills.into_iter().skip(1).for_each(|spill| _ = scope.spawn(|| drop(spill))));
-    with_column(info, writer, workers.iter().map(|worker| worker.unknown).sum())
+
+    with_column(info.clone(), writer, workers.iter().map(|worker| worker.unknown).sum())
 }
 
 /// Encodes and writes a split in one pass.

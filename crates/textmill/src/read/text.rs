@@ -1,5 +1,6 @@
 //! Plain text, as lines, paragraphs or whole files.
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::chunks::Chunk;
@@ -88,7 +89,21 @@ pub(super) fn parse_lines(raw: &mut Vec<u8>, chunk: &Chunk, text: &mut Column<u8
     }
     raw.extend(has_last_record.then_some(b'\n'));
     std::mem::swap(raw, &mut text.values);
-    text.ends.extend(memchr_iter(b'\n', &text.values).map(|at| at + 1));
+    dispatch!(Level::new(), simd => find_line_ends(simd, &text.values, &mut text.ends));
+}
+
+/// A search that starts anew at each line would be slow where lines are short.
+#[inline(always)]
+fn find_line_ends<S: Simd>(simd: S, bytes: &[u8], ends: &mut Vec<usize>) {
+    let (stretches, rest) = bytes.as_chunks::<64>();
+    for (base, stretch) in (0..).step_by(64).zip(stretches) {
+        let mut feeds = u8x64::from_slice(simd, stretch).simd_eq(b'\n').to_bitmask();
+        while feeds != 0 {
+            ends.push(base + feeds.trailing_zeros() as usize + 1);
+            feeds &= feeds - 1;
+        }
+    }
+    ends.extend(memchr_iter(b'\n', rest).map(|at| bytes.len() - rest.len() + at + 1));
 }
 
 /// Makes each run of lines between blank ones a record.

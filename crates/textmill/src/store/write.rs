@@ -146,18 +146,14 @@ impl ColumnWriter {
 }
 
 pub(crate) fn write_vocab(folder: &Path, name: &str, vocab: &Vocab) -> Result<VocabInfo> {
-    let (mut file, mut checksum) = (File::create(folder.join(vocab_path(name))).map_err(Error::writing)?, Checksum::default());
+    let (mut file, mut checksum) =
+        (File::create(folder.join(vocab_path(name))).map_err(Error::writing)?, Checksum::default());
     let write = |json: &[u8]| {
         checksum.update(json);
         file.write_all(json)
     };
     vocab.write_json(write).map_err(Error::writing)?;
-    Ok(VocabInfo {
-        name: name.into(),
-        size: vocab.len(),
-        markers: vocab.markers(),
-        checksum,
-    })
+    Ok(VocabInfo { name: name.into(), size: vocab.len(), markers: vocab.markers(), checksum })
 }
 
 /// Fills in the fingerprints and writes the manifest, which makes `folder` a store.

@@ -28,7 +28,11 @@ fn choose(merged: &Merged, rules: &VocabRules) -> Result<Learned> {
     let (mut tokens, final_ids) = (Column::default(), merged.unknown_ids());
     let mut special_places = Vec::new();
     for special in &rules.specials {
-        special_places.extend(merged.find(special.as_bytes()).inspect(|&place| merged.set_id(place, tokens.len() as u32, &final_ids)));
+        special_places.extend(
+            merged
+                .find(special.as_bytes())
+                .inspect(|&place| merged.set_id(place, tokens.len() as u32, &final_ids)),
+        );
         tokens.push(special.as_bytes());
     }
     special_places.sort_unstable();
@@ -41,17 +45,29 @@ fn choose(merged: &Merged, rules: &VocabRules) -> Result<Learned> {
             return marker_places.contains(place);
         }
         let fits = room > 0 && (rules.min_count <= 1 || merged.count(*place) >= rules.min_count);
-        if fits { room -= 1 } else { _ = first_left_out.get_or_insert(*place) }
+        if fits {
+            room -= 1
+        } else {
+            _ = first_left_out.get_or_insert(*place)
+        }
         fits
     });
     merged.append(&ranked, &mut tokens, &final_ids);
-    others.iter().filter(|marker| merged.find(marker.as_bytes()).is_none()).for_each(|marker| tokens.push(marker.as_bytes()));
+    others
+        .iter()
+        .filter(|marker| merged.find(marker.as_bytes()).is_none())
+        .for_each(|marker| tokens.push(marker.as_bytes()));
 
     let id_of = |marker: &String| {
-        let by_rank = merged.find(marker.as_bytes()).and_then(|place| ranked.iter().position(|&ranked| ranked == place));
+        let by_rank = merged
+            .find(marker.as_bytes())
+            .and_then(|place| ranked.iter().position(|&ranked| ranked == place));
         let special = rules.specials.iter().position(|special| special == marker);
         let at_end = || (0..tokens.len()).rfind(|&id| tokens.get(id) == marker.as_bytes());
-        special.or(by_rank.map(|rank| rules.specials.len() + rank)).or_else(at_end).expect("every marker was placed") as u32
+        special
+            .or(by_rank.map(|rank| rules.specials.len() + rank))
+            .or_else(at_end)
+            .expect("every marker was placed") as u32
     };
     let markers: Markers = markers.map(id_of);
     Ok(Learned {

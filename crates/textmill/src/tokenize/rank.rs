@@ -30,7 +30,14 @@ impl Tally {
                 *first = place.min(*first);
             }
         }
-        ids.iter().for_each(|&id| counts[id as usize] += 1);
+        const AHEAD: usize = 32;
+        let is_cached = id_count < 1 << 16;
+        let (early, late) = ids.split_at(if is_cached { 0 } else { ids.len().saturating_sub(AHEAD) });
+        for (at, &id) in early.iter().enumerate() {
+            prefetch(counts, ids[at + AHEAD] as usize);
+            counts[id as usize] += 1;
+        }
+        late.iter().for_each(|&id| counts[id as usize] += 1);
     }
 }
 
@@ -60,7 +67,7 @@ impl Numbering<'_> {
     /// The tally and provisional id of an entry.
     #[inline(always)]
     fn locate(&self, number: u32) -> (&Tally, usize) {
-        let tally = self.starts.partition_point(|&start| start <= number) - 1;
+        let tally = self.starts[1..].partition_point(|&start| start <= number);
         (&self.tallies[tally], (number - self.starts[tally]) as usize)
     }
 
@@ -70,12 +77,19 @@ impl Numbering<'_> {
         tally.tokens.get(id)
     }
 
-    fn prefetch(&self, numbers: impl Iterator<Item = u32> + Clone) {
-        for (tally, id) in numbers.clone().map(|number| self.locate(number)) {
+    /// The entries' tokens, on their way into the cache. `also` may ask for more of each.
+    fn fetch(&self, numbers: impl Iterator<Item = u32>, also: impl Fn(u32, &Tally, usize)) -> Vec<&[u8]> {
+        let located = Vec::from_iter(numbers.map(|number| {
+            let (tally, id) = self.locate(number);
             prefetch(&tally.tokens.ends, id);
-            prefetch(&tally.counts, id);
-        }
-        numbers.for_each(|number| prefetch(self.token(number), 0));
+            also(number, tally, id);
+            (tally, id)
+        }));
+        located
+            .into_iter()
+            .map(|(tally, id)| tally.tokens.get(id))
+            .inspect(|token| prefetch(token, 0))
+            .collect()
     }
 
     /// A key that sorts as the entry's token does from byte `depth` on, as far as it reaches.
@@ -84,7 +98,10 @@ impl Numbering<'_> {
         let (Tally { tokens, .. }, id) = self.locate(number);
         let range = tokens.range(id);
         let (from, len) = (&tokens.values[range.start + depth..], range.len() - depth);
-        let bytes = from.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| from.get(at).copied().unwrap_or(0)));
+        let bytes = from
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| from.get(at).copied().unwrap_or(0)));
         let kept = u128::from_be_bytes(bytes) & !(u128::MAX >> (8 * len.min(KEY_BYTES)));
         kept | (len.min(KEY_BYTES + 1) as u128) << 32 | u128::from(number)
     }
@@ -102,7 +119,8 @@ impl Numbering<'_> {
                 self.settle(run, depth + KEY_BYTES);
             } else {
                 run.sort_unstable_by_key(|&key| self.token(key as u32));
-                run.chunk_by_mut(|&a, &b| self.token(a as u32) == self.token(b as u32)).for_each(|run| self.make_entries(run));
+                run.chunk_by_mut(|&a, &b| self.token(a as u32) == self.token(b as u32))
+                    .for_each(|run| self.make_entries(run));
             }
         }
     }
@@ -132,12 +150,15 @@ pub(super) struct Merged<'a> {
 impl<'a> Merged<'a> {
     pub fn new(tallies: &'a [Tally]) -> Self {
         let lens = || tallies.iter().map(|tally| tally.counts.len());
-        let entry_count = u32::try_from(lens().sum::<usize>()).expect("memory runs out long before 2^32 words");
-        let starts = lens().scan(0, |start, len| Some(std::mem::replace(start, *start + len as u32))).collect();
+        let entry_count =
+            u32::try_from(lens().sum::<usize>()).expect("memory runs out long before 2^32 words");
+        let starts =
+            lens().scan(0, |start, len| Some(std::mem::replace(start, *start + len as u32))).collect();
         let numbering = Numbering { tallies, starts };
 
         // Sorting by bytes brings a token's entries together, and is the order that ties in count need anyway.
-        let mut keys: Vec<u128> = (0..entry_count).into_par_iter().map(|number| numbering.key(number, 0)).collect();
+        let mut keys: Vec<u128> =
+            (0..entry_count).into_par_iter().map(|number| numbering.key(number, 0)).collect();
         keys.par_sort_unstable();
         let mut rest = &mut keys[..];
         let pieces = std::iter::from_fn(|| {
@@ -145,7 +166,7 @@ impl<'a> Merged<'a> {
             rest.split_off_mut(..end).filter(|piece| !piece.is_empty())
         });
         Vec::from_iter(pieces).into_par_iter().for_each(|piece| {
-            numbering.prefetch(piece.iter().map(|&key| key as u32));
+            numbering.fetch(piece.iter().map(|&key| key as u32), |_, tally, id| prefetch(&tally.counts, id));
             numbering.settle(piece, 0);
         });
         Self { numbering, entries: keys.into_iter().map(bytemuck::cast).collect() }
@@ -162,7 +183,8 @@ impl<'a> Merged<'a> {
     /// The place of `token`, if it was counted.
     pub fn find(&self, token: &[u8]) -> Option<u32> {
         let place = self.entries.partition_point(|entry| self.numbering.token(entry.number) < token) as u32;
-        ((place as usize) < self.entries.len() && self.token(place) == token && self.count(place) > 0).then_some(place)
+        ((place as usize) < self.entries.len() && self.token(place) == token && self.count(place) > 0)
+            .then_some(place)
     }
 
     /// The numbers of all entries of the token at `place`.
@@ -173,31 +195,40 @@ impl<'a> Merged<'a> {
 
     /// The places of the tokens that were counted, in `order`.
     pub fn ranked(&self, order: VocabOrder) -> Vec<u32> {
-        let counted = (0..self.entries.len() as u32).filter(|&place| self.count(place) > 0);
+        let places = (0..self.entries.len() as u32).into_par_iter();
         if order == VocabOrder::FirstSeen {
-            let mut places = Vec::from_iter(counted);
+            let mut places: Vec<_> = places.filter(|&place| self.count(place) > 0).collect();
             places.par_sort_by_cached_key(|&place| {
-                self.numbers(place).map(|number| self.numbering.locate(number)).map(|(tally, id)| tally.first_seen[id]).min()
+                self.numbers(place)
+                    .map(|number| self.numbering.locate(number))
+                    .map(|(tally, id)| tally.first_seen[id])
+                    .min()
             });
             return places;
         }
         // Nearly all counts are tiny, so dealing into a bucket for each does most of the sorting.
         const LARGE: usize = 255;
-        let mut buckets = vec![Vec::new(); LARGE + 1];
-        counted.for_each(|place| buckets[self.count(place).min(LARGE as u64) as usize].push(place));
-        buckets[LARGE].par_sort_by_cached_key(|&place| std::cmp::Reverse(self.count(place)));
-        buckets.reverse();
-        buckets.concat()
+        let deal = |mut buckets: Vec<Vec<u32>>, place: u32| {
+            buckets[self.count(place).min(LARGE as u64) as usize].push(place);
+            buckets
+        };
+        let dealt: Vec<_> = places.with_min_len(1 << 16).fold(|| vec![Vec::new(); LARGE + 1], deal).collect();
+        let bucket = |count: usize| dealt.iter().map(move |buckets| &buckets[count][..]);
+        let mut ranked = Vec::with_capacity(self.entries.len());
+        bucket(LARGE).for_each(|places| ranked.extend_from_slice(places));
+        ranked.par_sort_by_cached_key(|&place| std::cmp::Reverse(self.count(place)));
+        (1..LARGE).rev().flat_map(bucket).for_each(|places| ranked.extend_from_slice(places));
+        ranked
     }
 
     /// Appends the tokens at `places` to `tokens`, and gives each entry of theirs its new id in `final_ids`.
     pub fn append(&self, places: &[u32], tokens: &mut Column<u8>, final_ids: &FinalIds) {
         let (first_id, start) = (tokens.len(), tokens.values.len());
-        let lens = places.iter().map(|&place| self.entries[place as usize].len as usize);
-        tokens.ends.extend(lens.scan(start, |end, len| {
-            *end += len;
-            Some(*end)
-        }));
+        tokens.ends.par_extend(places.par_iter().map(|&place| self.entries[place as usize].len as usize));
+        tokens.ends[first_id..].iter_mut().fold(start, |before, end| {
+            *end += before;
+            *end
+        });
         // Fresh zeroed memory costs nothing until it is written, which the threads then do side by side.
         let mut values = vec![0; tokens.ends.last().copied().unwrap_or(0)];
         let (before, mut rest) = values.split_at_mut(start);
@@ -206,16 +237,22 @@ impl<'a> Merged<'a> {
             let end = ends[ends.len() - 1];
             rest.split_off_mut(..end - std::mem::replace(start, end))
         });
-        Vec::from_iter(rooms).into_par_iter().zip(places.par_chunks(PIECE)).enumerate().for_each(|(piece, (mut room, places))| {
-            self.numbering.prefetch(places.iter().map(|&place| self.entries[place as usize].number));
-            for (id, &place) in (first_id + piece * PIECE..).zip(places) {
-                let (token, filled);
-                token = self.token(place);
-                (filled, room) = room.split_at_mut(token.len());
-                filled.copy_from_slice(token);
-                self.set_id(place, id as u32, final_ids);
-            }
-        });
+        Vec::from_iter(rooms).into_par_iter().zip(places.par_chunks(PIECE)).enumerate().for_each(
+            |(piece, (room, places))| {
+                places.iter().for_each(|&place| prefetch(&self.entries, place as usize));
+                let found = self.numbering.fetch(
+                    places.iter().map(|&place| self.entries[place as usize].number),
+                    |number, _, _| prefetch(&final_ids.0, number as usize),
+                );
+                found.iter().fold(0, |at, token| {
+                    room[at..][..token.len()].copy_from_slice(token);
+                    at + token.len()
+                });
+                for (id, &place) in (first_id + piece * PIECE..).zip(places) {
+                    self.set_id(place, id as u32, final_ids);
+                }
+            },
+        );
         tokens.values = values;
     }
 
@@ -230,7 +267,9 @@ impl<'a> Merged<'a> {
 
     /// For each tally, the final id of each provisional one.
     pub fn by_tally(&self, FinalIds(ids): FinalIds) -> Vec<Vec<u32>> {
-        let of_tally = |(tally, &start): (&Tally, &u32)| ids[start as usize..][..tally.counts.len()].iter().map(|id| id.load(Relaxed)).collect();
+        let of_tally = |(tally, &start): (&Tally, &u32)| {
+            ids[start as usize..][..tally.counts.len()].iter().map(|id| id.load(Relaxed)).collect()
+        };
         self.numbering.tallies.par_iter().zip(&self.numbering.starts).map(of_tally).collect()
     }
 }

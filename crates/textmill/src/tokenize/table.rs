@@ -12,6 +12,8 @@ use memmap2::MmapMut;
 use crate::Column;
 use crate::prefetch::prefetch;
 
+/// From this many slots on, clearing and copying a table cost more than collisions in it do.
+const LARGE: usize = 1 << 21;
 /// The longest word that is its own key.
 const INLINE: usize = 12;
 
@@ -23,6 +25,16 @@ struct Slot {
     low: u64,
     high: u32,
     id: u32,
+}
+
+impl Slot {
+    fn key(self) -> Key {
+        Key(self.low, self.high)
+    }
+
+    fn is_empty(self) -> bool {
+        self.low == 0
+    }
 }
 
 /// UTF-8 has no 0xFE either, so no short word's key ends like this.
@@ -47,7 +59,7 @@ impl Key {
     #[inline(always)]
     fn of(word: &[u8], hasher: &RandomState) -> Self {
         if word.len() > INLINE {
-            return Self(hasher.hash_one(word), LONG);
+            return Self(hasher.hash_one(word) | 1, LONG);
         }
         Self::inline(&std::array::from_fn(|at| word.get(at).copied().unwrap_or(0)), word.len())
     }
@@ -125,30 +137,30 @@ struct Batch {
 }
 
 /// A word's key, and its first slot.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Probe {
     low: u64,
     high: u32,
     home: u32,
 }
 
-/// A bit for each of up to 64 `flags`, the first one highest.
-#[inline(always)]
-fn bits(flags: impl ExactSizeIterator<Item = bool>) -> u64 {
-    let len = flags.len();
-    flags.fold(0, |bits, flag| bits << 1 | u64::from(flag)) << (64 - len)
+impl Probe {
+    fn key(self) -> Key {
+        Key(self.low, self.high)
+    }
 }
 
-/// Replaces `indices` with the places of the set bits in `masks`. Going by way of masks keeps the address of a
-/// store from hanging on a slow load, which would hold up every later load.
+/// Appends `base` plus the place of each of up to 64 `flags` that is set. Going by way of a mask keeps the address of
+/// a store from hanging on a slow load, which would hold up every later load.
 #[inline(always)]
-fn select(indices: &mut Vec<usize>, masks: impl Iterator<Item = u64>) {
-    indices.clear();
-    for (base, mut mask) in (0..).step_by(64).zip(masks) {
-        while mask != 0 {
-            indices.push(base + 63 - mask.trailing_zeros() as usize);
-            mask &= mask - 1;
-        }
+fn select(indices: &mut Vec<usize>, base: usize, flags: impl ExactSizeIterator<Item = bool>) {
+    let (last, mut mask) = (base + flags.len() - 1, 0u64);
+    for flag in flags {
+        mask = mask * 2 + u64::from(flag);
+    }
+    while mask != 0 {
+        indices.push(last - mask.trailing_zeros() as usize);
+        mask &= mask - 1;
     }
 }
 
@@ -184,14 +196,19 @@ impl WordTable {
             Probe { low: key.0, high: key.1, home: home as u32 }
         };
 
-        probes.clear();
-        probes.extend(starts.iter().zip(ends).map(|(&start, &end)| {
-            let bytes = text.get(start as usize..).and_then(<[u8]>::first_chunk);
-            probe(bytes.map_or(Key(0, 0), |bytes| Key::inline(bytes, (end - start) as usize)))
-        }));
+        probes.resize(starts.len(), Probe::default());
+        for ((&start, &end), to) in starts.iter().zip(ends).zip(probes.iter_mut()) {
+            let bytes = text.get(start as usize..start as usize + INLINE).and_then(<[u8]>::first_chunk);
+            *to = probe(bytes.map_or(Key(0, 0), |bytes| Key::inline(bytes, (end - start) as usize)));
+        }
         // The few words at the very end of the text take this way too.
-        select(long, probes.chunks(64).map(|probes| bits(probes.iter().map(|probe| probe.low == 0))));
-        long.iter().for_each(|&index| probes[index] = probe(Key::of(word(index), &self.hasher)));
+        long.clear();
+        for (base, probes) in (0..).step_by(64).zip(probes.chunks(64)) {
+            select(long, base, probes.iter().map(|probe| probe.low == 0));
+        }
+        for &index in &*long {
+            probes[index] = probe(Key::of(word(index), &self.hasher));
+        }
 
         ids.resize(first + probes.len(), 0);
         let ids = &mut ids[first..];
@@ -200,15 +217,27 @@ impl WordTable {
             *id = slot.id;
             (slot.low != probe.low) | (slot.high != probe.high)
         };
-        select(missed, probes.chunks(64).zip(ids.chunks_mut(64)).map(|(probes, ids)| bits(probes.iter().zip(ids).map(look))));
+        missed.clear();
+        for ((base, probes), ids) in (0..).step_by(64).zip(probes.chunks(64)).zip(ids.chunks_mut(64)) {
+            select(missed, base, probes.iter().zip(ids).map(look));
+        }
+
+        missed.iter().for_each(|&index| prefetch(slots, probes[index].home as usize + 3));
+        missed.retain(|&index| {
+            let probe = probes[index];
+            let slot = slots[search(slots, probe.home as usize, |slot| slot.key() == probe.key())];
+            ids[index] = if slot.is_empty() { u32::MAX } else { slot.id };
+            slot.is_empty()
+        });
 
         // Equal hashes are not yet equal words.
         let words = &self.words;
+        long.retain(|&index| ids[index] != u32::MAX);
         long.iter().for_each(|&index| prefetch(&words.ends, ids[index] as usize));
-        long.iter().for_each(|&index| prefetch(&words.values, words.ends.get(ids[index] as usize).map_or(0, |end| end - 8.min(*end))));
-        long.retain(|&index| words.is_empty() || words.get(ids[index] as usize) != word(index));
-        for &index in missed.iter().chain(&*long) {
-            ids[index] = self.find_or_add(Key(probes[index].low, probes[index].high), word(index));
+        long.iter().for_each(|&index| prefetch(words.get(ids[index] as usize), 0));
+        missed.extend(long.iter().filter(|&&index| words.get(ids[index] as usize) != word(index)));
+        for &index in &*missed {
+            ids[index] = self.find_or_add(probes[index].key(), word(index));
         }
         self.batch = batch;
     }
@@ -216,20 +245,19 @@ impl WordTable {
     #[inline(always)]
     fn find_or_add(&mut self, key: Key, word: &[u8]) -> u32 {
         let slots = self.slots.get();
-        let mut at = self.placing.home(key);
-        while slots[at].low | u64::from(slots[at].high) != 0 {
-            let slot = slots[at];
-            if Key(slot.low, slot.high) == key && (key.1 != LONG || self.words.get(slot.id as usize) == word)
-            {
-                return slot.id;
-            }
-            at = (at + 1) & (slots.len() - 1);
+        let is_word =
+            |slot: Slot| slot.key() == key && (key.1 != LONG || self.words.get(slot.id as usize) == word);
+        let at = search(slots, self.placing.home(key), is_word);
+        if !slots[at].is_empty() {
+            return slots[at].id;
         }
         assert!(self.words.len() < 1 << 31, "memory runs out long before 2^31 words");
         let id = self.words.len() as u32;
         slots[at] = Slot { low: key.0, high: key.1, id };
         self.words.push(word);
-        if self.words.len() * 2 > slots.len() {
+        // Common words come early and have their first slots, so a large table can be left to fill with rare ones.
+        let most = if slots.len() < LARGE { slots.len() / 2 } else { slots.len() / 5 * 4 };
+        if self.words.len() > most {
             self.grow();
         }
         id
@@ -237,16 +265,23 @@ impl WordTable {
 
     #[cold]
     fn grow(&mut self) {
-        let len = self.slots.get().len() * 2;
+        // Small tables grow fast, since each size has its pages to clear.
+        let doublings = if self.slots.get().len() < LARGE { 2 } else { 1 };
+        let len = self.slots.get().len() << doublings;
         let mut old = std::mem::replace(&mut self.slots, Slots::zeroed(len));
-        self.placing.shift -= 1;
+        self.placing.shift -= doublings;
         let slots = self.slots.get();
-        for &slot in old.get().iter().filter(|slot| slot.low | u64::from(slot.high) != 0) {
-            let mut at = self.placing.home(Key(slot.low, slot.high));
-            while slots[at].low | u64::from(slots[at].high) != 0 {
-                at = (at + 1) & (len - 1);
-            }
-            slots[at] = slot;
+        for &slot in old.get().iter().filter(|slot| !slot.is_empty()) {
+            slots[search(slots, self.placing.home(slot.key()), |_| false)] = slot;
         }
     }
+}
+
+/// The first slot from `at` on that is wanted or empty.
+#[inline(always)]
+fn search(slots: &[Slot], mut at: usize, is_wanted: impl Fn(Slot) -> bool) -> usize {
+    while !(slots[at].is_empty() | is_wanted(slots[at])) {
+        at = (at + 1) & (slots.len() - 1);
+    }
+    at
 }

@@ -129,7 +129,10 @@ impl Vocab {
         // Few tokens need escapes, and one search through them all is quicker than a look at each.
         let next_escape = |from: usize| {
             let is_escaped = |byte: &u8| (*byte < 0x20) | (*byte == b'"') | (*byte == b'\\');
-            let clean = tokens.values[from..].chunks(32).take_while(|bytes| !bytes.iter().fold(false, |any, byte| any | is_escaped(byte))).count();
+            let clean = tokens.values[from..]
+                .chunks(32)
+                .take_while(|bytes| !bytes.iter().fold(false, |any, byte| any | is_escaped(byte)))
+                .count();
             let from = tokens.values.len().min(from + 32 * clean);
             tokens.values[from..].iter().position(is_escaped).map_or(usize::MAX, |at| from + at)
         };
