@@ -6,8 +6,8 @@ use crate::{Error, Result};
 
 /// Workers take turns to `take` a block, `work` on theirs side by side, and `commit` them in the order taken.
 ///
-/// Taking is where reading and decompressing happen, so they overlap the other workers' blocks with no thread of
-/// their own. `take` returns false at the end. Of several errors, the one from the earliest block is returned.
+/// Taking is where reading happens, so it overlaps the other workers' blocks.
+/// `take` returns false at the end. Of several errors, the one from the earliest block is returned.
 pub(crate) fn in_order<W: Send>(
     workers: &mut [W],
     take: impl FnMut(&mut W) -> Result<bool> + Send,

@@ -65,7 +65,7 @@ impl Input {
 
     /// Bytes that can be read only once. Waiting for them ends when `context` is cancelled.
     pub fn stream(name: &str, reader: Reader, context: &Context) -> Self {
-        Self::once(name.into(), stream::cancellable(reader, context.clone()))
+        Self::once(name.into(), stream::read_ahead(reader, Some(context.clone())))
     }
 
     fn once(name: Arc<str>, reader: Reader) -> Self {
@@ -101,17 +101,21 @@ impl Input {
 
     /// Reads the content, decompressed.
     pub fn open(&self) -> Result<Reader> {
-        self.decompress(self.open_raw()?)
+        Ok(self.decompress(self.open_raw()?)?.0)
     }
 
     /// As [`Self::open`], adding to `progress` each byte of [`Self::size`] as it is used up.
     pub fn open_counting(&self, progress: Arc<AtomicU64>) -> Result<Reader> {
-        self.decompress(Box::new(Counting(self.open_raw()?, progress)))
+        let (reader, is_compressed) = self.decompress(Box::new(Counting(self.open_raw()?, progress)))?;
+        // A decoder that workers passed around would lose its window from the cache at each turn.
+        let is_long_work = is_compressed && self.size().is_none_or(|size| size > 1 << 18);
+        Ok(if is_long_work { stream::read_ahead(reader, None) } else { reader })
     }
 
-    fn decompress(&self, raw: Reader) -> Result<Reader> {
+    /// The content of `raw`, and whether getting it takes decompressing.
+    fn decompress(&self, raw: Reader) -> Result<(Reader, bool)> {
         if self.is_decoded {
-            return Ok(raw);
+            return Ok((raw, false));
         }
         let (head, raw) = peek(raw).map_err(|cause| self.failure(cause))?;
         if let Some(what) = lfs_pointer(&head) {
@@ -121,7 +125,8 @@ impl Input {
         if strip_compression(&self.name).len() < self.name.len() && !is_compressed(&head) {
             return Err(self.misnamed(&head, "compressed"));
         }
-        codec::decompress(head, raw).map_err(|cause| self.failure(cause))
+        let is_compressed = codec::is_compressed(&head) || matches!(self.body, Body::Zipped(..));
+        Ok((codec::decompress(head, raw).map_err(|cause| self.failure(cause))?, is_compressed))
     }
 
     /// The error for a file that is not what its name says.

@@ -1,4 +1,4 @@
-//! Waiting on a pipe without going deaf to Ctrl-C.
+//! Reading on a thread of its own: to wait on a pipe without going deaf to Ctrl-C, or to decompress ahead.
 
 use std::cell::LazyCell;
 use std::io::{self, Cursor, Read};
@@ -10,14 +10,14 @@ use crate::Context;
 
 type Incoming = Receiver<io::Result<Vec<u8>>>;
 
-/// Moves the blocking reads of `reader` to a thread of their own, which starts at the first read and is left
-/// behind on a cancel.
-pub(super) fn cancellable(reader: Reader, context: Context) -> Reader {
-    let pieces = LazyCell::new(|| read_ahead(reader));
+/// Moves the reads of `reader` to a thread of their own, which starts at the first read and is left behind if
+/// `context` is cancelled.
+pub(super) fn read_ahead(reader: Reader, context: Option<Context>) -> Reader {
+    let pieces = LazyCell::new(|| start(reader));
     Box::new(Pieces { pieces, current: Cursor::default(), ended: false, context })
 }
 
-fn read_ahead(mut reader: Reader) -> Incoming {
+fn start(mut reader: Reader) -> Incoming {
     let (sender, pieces) = sync_channel(16);
     std::thread::spawn(move || {
         let mut buffer = vec![0; 1 << 17];
@@ -39,13 +39,13 @@ struct Pieces<F> {
     pieces: LazyCell<Incoming, F>,
     current: Cursor<Vec<u8>>,
     ended: bool,
-    context: Context,
+    context: Option<Context>,
 }
 
 impl<F: FnOnce() -> Incoming> Read for Pieces<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while !self.ended && self.current.position() == self.current.get_ref().len() as u64 {
-            self.context.check().map_err(io::Error::other)?;
+            self.context.as_ref().map_or(Ok(()), Context::check).map_err(io::Error::other)?;
             match self.pieces.recv_timeout(Duration::from_millis(50)) {
                 Ok(piece) => {
                     self.current = Cursor::new(piece?);
