@@ -33,9 +33,12 @@ pub(crate) fn is_archive_name(name: &str) -> bool {
 
 /// Whether the file or folder `name` is hidden, or is something that a system keeps beside a user's files.
 pub(crate) fn is_sidecar(name: &str) -> bool {
-    let is_system =
-        ["__MACOSX", "Thumbs.db", "desktop.ini"].iter().any(|known| name.eq_ignore_ascii_case(known));
-    is_system || name.starts_with('.') && name != ".."
+    is_system_name(name) || name.starts_with('.') && name != ".."
+}
+
+/// Whether `name` is a sidecar that a shell's `*` matches.
+pub(crate) fn is_system_name(name: &str) -> bool {
+    ["__MACOSX", "Thumbs.db", "desktop.ini"].iter().any(|known| name.eq_ignore_ascii_case(known))
 }
 
 fn is_zip(head: &[u8]) -> bool {

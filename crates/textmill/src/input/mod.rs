@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use self::archive::ZipMember;
-pub(crate) use self::archive::{Member, is_archive_name, is_sidecar};
+pub(crate) use self::archive::{Member, is_archive_name, is_sidecar, is_system_name};
 pub(crate) use self::codec::{is_compressed, strip_compression};
 pub(crate) use self::impostor::{error_page, lfs_pointer};
 use self::slice::{Backing, Slice};

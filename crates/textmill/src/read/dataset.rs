@@ -1,6 +1,6 @@
 //! A corpus as inputs by split: archives opened, splits chosen, the valid fraction set apart.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io::Read;
 
 use serde::{Deserialize, Serialize};
@@ -134,12 +134,7 @@ impl Dataset {
             if file.split.is_some() { &mut chosen } else { &mut others }.extend(unpack(file, context)?);
         }
         let mut dataset = Self { splits: Vec::new(), left_out: Vec::new() };
-        // A file that has a role of its own is not also data, should a folder or a glob take it in.
-        let vocab = options.vocab.and_then(|path| std::path::absolute(path).ok());
-        let taken: HashSet<_> = chosen.iter().map(|file| &file.names).collect();
-        let is_free =
-            |file: &&Found| file.path.is_none() || !taken.contains(&file.names) && file.path != vocab;
-        let free = Vec::from_iter(others.iter().filter(is_free));
+        let free = Vec::from_iter(&others);
         for (file, split) in free.iter().zip(splits::assign(&free)?) {
             match split {
                 Some(split) if chosen.iter().any(|other| other.split.as_deref() == Some(split)) => {

@@ -1,5 +1,6 @@
 //! What a user names, and the files on disk that it stands for.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use crate::catalog::{self, Recipe};
 use crate::fetch::{self, Obtained};
-use crate::input::{Input, Reader, is_sidecar};
+use crate::input::{Input, Reader, is_sidecar, is_system_name};
 use crate::{Context, Error, Options, Result};
 
 /// Somewhere that text comes from.
@@ -23,6 +24,16 @@ enum Origin {
     Name(String),
     Path(PathBuf),
     Stream(String, Reader),
+}
+
+impl Origin {
+    fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Name(name) => Some(Path::new(name)),
+            Self::Path(path) => Some(path),
+            Self::Stream(..) => None,
+        }
+    }
 }
 
 impl Source {
@@ -80,6 +91,16 @@ pub(super) struct Found {
     pub split: Option<String>,
 }
 
+/// How firmly a file was given its role. One that is met more than once keeps only its firmest roles, so that
+/// neither held-out text nor a word list comes into train with the folder that it lies in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Source,
+    AmongTrain,
+    AmongHeldOut,
+    ByName,
+}
+
 /// Sources with their files on disk. No file has been opened yet, so a repeated job can stop here.
 pub(crate) struct Located {
     /// What to call the sources in messages.
@@ -110,7 +131,11 @@ impl Located {
             .chain(targets.iter().map(|(split, names)| (split.as_str(), *names)))
             .flat_map(|(split, names)| names.iter().map(move |name| Source::from(&**name).in_split(split)));
         let is_alone = sources.iter().filter(|source| source.split.is_none()).count() == 1;
+        let mut claims = Vec::new();
         for Source { origin, split } in sources.into_iter().chain(chosen) {
+            if !is_alone && split.is_none() && origin.path().is_some_and(|path| located.is_bycatch(path)) {
+                continue;
+            }
             let first = located.files.len();
             let name = match recipe_of(&origin, split.is_none())? {
                 Some(recipe) if is_alone => {
@@ -130,15 +155,52 @@ impl Located {
                 }
                 None => located.find(origin, context)?,
             };
-            located.files[first..].iter_mut().for_each(|file| file.split.clone_from(&split));
+            for file in &mut located.files[first..] {
+                file.split.clone_from(&split);
+                claims.push(match split.as_deref() {
+                    None => Claim::Source,
+                    Some(_) if *file.input.name == name => Claim::ByName,
+                    Some(split) if split.trim_end_matches(super::dataset::TARGET) == "train" => {
+                        Claim::AmongTrain
+                    }
+                    Some(_) => Claim::AmongHeldOut,
+                });
+            }
             if located.name.is_empty() {
                 located.name = name;
             }
         }
+        located.keep_firmest(&claims);
         if located.recipe.is_none() && located.files.is_empty() {
             return Err(Error::argument("no source was given").with_hint("name a corpus, a file or a folder"));
         }
         Ok(located)
+    }
+
+    fn keep_firmest(&mut self, claims: &[Claim]) {
+        let vocab = self.options.vocab.as_ref().and_then(|path| path.canonicalize().ok());
+        if vocab.is_none() && claims.iter().all(|claim| *claim == claims[0]) {
+            return;
+        }
+        let real = Vec::from_iter(self.files.iter().map(|file| file.path.as_ref()?.canonicalize().ok()));
+        let mut firmest: HashMap<_, _> = vocab.iter().map(|path| (path, Claim::ByName)).collect();
+        for (path, &claim) in
+            real.iter().zip(claims).filter_map(|(path, claim)| Some((path.as_ref()?, claim)))
+        {
+            firmest.entry(path).and_modify(|firmest| *firmest = claim.max(*firmest)).or_insert(claim);
+        }
+        let mut is_kept = real
+            .iter()
+            .zip(claims)
+            .map(|(path, claim)| path.as_ref().is_none_or(|path| firmest[path] == *claim));
+        self.files.retain(|_| is_kept.next() == Some(true));
+    }
+
+    /// Whether `path` is no data, though a glob, the shell's or ours, takes it in.
+    fn is_bycatch(&self, path: &Path) -> bool {
+        let out = self.options.out.as_ref().and_then(|out| out.canonicalize().ok());
+        path.iter().any(|name| is_system_name(&name.to_string_lossy()))
+            || out.is_some_and(|out| path.canonicalize().is_ok_and(|path| path == out))
     }
 
     /// The recipe, if the source is one.
@@ -197,15 +259,15 @@ impl Located {
         } else if name.contains(['*', '?', '[']) {
             let matching =
                 glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-            let matches = glob::glob_with(&name, matching)
-                .map_err(|cause| Error::argument(format!("{name}: {cause}")))?;
+            let matches = glob::glob_with(&name, matching).map_err(|_| missing(&name))?;
             let mut matches = matches.collect::<Result<Vec<_>, _>>().map_err(Error::input)?;
             matches.sort();
             // `**` matches a folder and what is in it, which must not be read twice.
             matches.dedup_by(|inner, outer| inner.starts_with(outer));
-            let is_data =
-                |path: &&PathBuf| !path.file_name().is_some_and(|name| is_sidecar(&name.to_string_lossy()));
-            matches.iter().filter(is_data).try_for_each(|path| self.add(path, context))?;
+            let is_hidden =
+                |path: &Path| path.file_name().is_some_and(|name| is_sidecar(&name.to_string_lossy()));
+            matches.retain(|path| !is_hidden(path) && !self.is_bycatch(path));
+            matches.iter().try_for_each(|path| self.add(path, context))?;
         } else {
             return Err(missing(&name));
         }
