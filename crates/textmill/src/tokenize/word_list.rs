@@ -41,10 +41,18 @@ pub(super) fn read(path: &Path) -> Result<Vec<(String, Option<u64>)>> {
 type Parsed = Result<Vec<(usize, String, Option<u64>)>, String>;
 
 fn parse_lines(text: &str) -> Parsed {
-    let rows = (1..).zip(text.lines()).map(|(number, line)| {
-        (number, Vec::from_iter(line.split(is_space).filter(|field| !field.is_empty())))
-    });
+    // Published lists have tokens such as U+3000, and passing over one would shift every later id.
+    let rows =
+        (1..).zip(text.lines()).map(|(number, line)| (number, Vec::from_iter(line.split_ascii_whitespace())));
     let rows = Vec::from_iter(rows.filter(|(_, fields)| !fields.is_empty()));
+    let is_csv = |(_, fields): &(usize, Vec<&str>)| {
+        let last_cell = fields[fields.len() - 1].rsplit_once([',', ';']);
+        last_cell.is_some_and(|(_, count)| count.trim_matches('"').parse::<u64>().is_ok())
+    };
+    // The first row may be a header.
+    if rows.len() > 2 && rows[1..].iter().all(is_csv) {
+        return Err("it looks like CSV; put a tab or a space between each token and its count".into());
+    }
     // `sort | uniq -c` puts the counts first.
     let holds_counts = |column: usize| {
         rows.iter().all(|(_, fields)| fields.len() < 2 || fields[column].parse::<u64>().is_ok())
@@ -56,7 +64,15 @@ fn parse_lines(text: &str) -> Parsed {
         [token, count] if count.parse::<u64>().is_ok() => Ok((*number, token.into(), count.parse().ok())),
         _ => Err(format!("line {number} is not a token and a count")),
     };
-    rows.iter().map(parse).collect()
+    let mut list = rows.iter().map(parse).collect::<Parsed>()?;
+    // Numbers that run from 0 with no gap or repeat are ids, not counts.
+    let mut numbers = Vec::from_iter(list.iter().map(|(.., number)| *number));
+    numbers.sort_unstable();
+    if (0..).zip(numbers).all(|(id, number)| number == Some(id)) {
+        list.sort_by_key(|(.., id)| *id);
+        list.iter_mut().for_each(|(.., count)| *count = None);
+    }
+    Ok(list)
 }
 
 fn parse_json(text: &str) -> Parsed {
