@@ -281,8 +281,10 @@ impl Options {
         if self.no_eos || self.eos.is_some() {
             merged.retain(|name, _| name != "eos" && name != "no_eos");
         }
-        merged.extend(self.to_map()?);
-        Self::from_map(merged)
+        // Paths go around the map, since they need not be UTF-8.
+        merged.extend(Self { out: None, vocab: None, ..self.clone() }.to_map()?);
+        let merged = Self::from_map(merged)?;
+        Ok(Self { out: self.out.clone(), vocab: self.vocab.clone().or(merged.vocab), ..merged })
     }
 
     /// The options that name a split's files.

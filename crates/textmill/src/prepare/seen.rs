@@ -10,7 +10,7 @@ use super::job::{Job, VocabSource, shaping};
 use super::target::Target;
 use crate::cache::{self, Aside, Bucket};
 use crate::read::{Layout, Located};
-use crate::{Corpus, Error, Result};
+use crate::{Corpus, Error, Options, Result};
 
 const FILE: &str = "seen.json";
 /// Raise this when the same input and options come to give another store.
@@ -77,7 +77,8 @@ impl<'a> Seen<'a> {
         let Some(files) = stamped.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let names = Vec::from_iter(files.iter().map(|(path, _)| path.as_os_str()));
         let version = (env!("CARGO_PKG_VERSION"), ENGINE_VERSION);
-        let options = shaping(&located.options).to_map()?;
+        let vocab = located.options.vocab.as_ref().map(|path| path.as_os_str());
+        let options = (Options { vocab: None, ..shaping(&located.options) }.to_map()?, vocab);
         Ok(Some(Self {
             key: cache::key(&(&located.name, &options, names.first(), target.out().map(Path::as_os_str))),
             name: located.name.clone(),

@@ -19,17 +19,12 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(options: &Options, context: &'a Context) -> Self {
         // A link to a folder stays, and the folder takes the store.
-        let resolve = |out: &PathBuf| {
-            if out.is_symlink() || out.file_name().is_none() {
-                out.canonicalize()
-            } else {
-                std::path::absolute(out)
-            }
+        let resolve = |out: PathBuf| {
+            let is_indirect = out.is_symlink() || out.file_name().is_none();
+            if is_indirect { out.canonicalize() } else { std::path::absolute(&out) }.unwrap_or(out)
         };
-        let out = options
-            .out
-            .as_ref()
-            .map(|out| resolve(out).unwrap_or_else(|_| out.clone()).components().collect());
+        // Without its last slash, which would hide that it is a link.
+        let out = options.out.as_ref().map(|out| resolve(out.components().collect()));
         Self { out, overwrite: options.overwrite, context }
     }
 
@@ -52,6 +47,7 @@ impl<'a> Target<'a> {
                 false => {}
             }
         }
+        check_replaceable(out)?;
         Aside::new_in(out.parent().ok_or_else(|| Error::argument("--out needs the name of a folder"))?)
     }
 
@@ -84,6 +80,24 @@ fn existing_store(out: &Path) -> Result<Option<Manifest>> {
         Error::store(format!("{}, so it will not be replaced", cause.message()))
             .with_hint("give --out a new or empty folder")
     })
+}
+
+/// A store takes its folder's place, which would leave a shell in a deleted folder, and fails at a mount point.
+fn check_replaceable(out: &Path) -> Result<()> {
+    #[cfg(unix)]
+    let device = |path: &Path| path.metadata().ok().map(|meta| std::os::unix::fs::MetadataExt::dev(&meta));
+    #[cfg(not(unix))]
+    let device = |_: &Path| Some(0);
+    let Ok(real) = out.canonicalize() else { return Ok(()) };
+    let what = if Path::new(".").canonicalize().is_ok_and(|current| current == real) {
+        "the current folder"
+    } else if real.parent().and_then(device) != device(&real) {
+        "a mount point"
+    } else {
+        return Ok(());
+    };
+    Err(Error::argument(format!("--out cannot be {what}, since the store takes the folder's place"))
+        .with_hint(format!("name a folder in it, such as {}", out.join("store").display())))
 }
 
 fn occupied(out: &Path) -> Error {
