@@ -31,7 +31,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
             let _ = wrong.print();
             return WRONG_CALL;
         }
-        Err(help) => output::written(help.print()),
+        Err(help) => output::written(help.print().map_err(output::named)),
     };
     let Err(error) = result else { return 0 };
     output::report(&error);

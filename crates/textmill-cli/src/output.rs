@@ -18,29 +18,33 @@ impl Write for Stdout {
         progress::clear();
         let mut stdout = io::stdout().lock();
         if !stdout.is_terminal() {
-            return stdout.write(bytes);
+            return stdout.write(bytes).map_err(named);
         }
         // JSON leaves these control characters as they are, and a terminal would obey them.
-        for c in String::from_utf8_lossy(bytes).chars() {
-            match c {
-                '\u{7f}'..='\u{9f}' => write!(stdout, "\\u{:04x}", u32::from(c))?,
-                _ => write!(stdout, "{c}")?,
-            }
-        }
-        Ok(bytes.len())
+        let written = String::from_utf8_lossy(bytes).chars().try_for_each(|c| match c {
+            '\u{7f}'..='\u{9f}' => write!(stdout, "\\u{:04x}", u32::from(c)),
+            _ => write!(stdout, "{c}"),
+        });
+        written.map(|()| bytes.len()).map_err(named)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        io::stdout().flush()
+        io::stdout().flush().map_err(named)
+    }
+}
+
+/// A failed write to stdout, told apart from one to a store.
+pub fn named(cause: io::Error) -> io::Error {
+    match cause.kind() {
+        io::ErrorKind::BrokenPipe | io::ErrorKind::Interrupted => cause,
+        _ => io::Error::other(format!("cannot write to standard output: {cause}")),
     }
 }
 
 /// What came of a write to stdout. A reader that has had enough is no failure.
 pub fn written(result: io::Result<()>) -> Result<()> {
     match result.and_then(|()| Stdout.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::store(format!("cannot write to standard output: {cause}")))
-        }
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::store(cause)),
         _ => Ok(()),
     }
 }

@@ -1,0 +1,15 @@
+//! The whole product, through the real binary and a shell, as a user meets it.
+#![cfg(unix)]
+
+mod bad_input;
+mod commands;
+mod corpora;
+mod docs;
+mod packing;
+mod processes;
+mod sandbox;
+mod server;
+mod sources;
+mod stores;
+mod text;
+mod vocabulary;
