@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use textmill::read::SplitFiles;
 use textmill::store::SplitInfo;
-use textmill::{Prepared, Result};
+use textmill::{Corpus, Prepared, Result};
 
-use crate::output::{count, facts, titled};
+use crate::output::{count, facts, table, titled};
 
 pub fn json(prepared: &Prepared) -> Value {
     let Prepared { corpus, layout, reused } = prepared;
@@ -48,7 +48,26 @@ pub fn text(prepared: &Prepared) -> Result<String> {
         ("Fingerprint", corpus.fingerprint().into()),
         ("Store", format!("{}{}", corpus.path().display(), if *reused { " (already prepared)" } else { "" })),
     ]));
-    Ok(format!("{counts}\n{facts}"))
+    Ok(format!("{counts}\n{facts}{}", first_batch(corpus)?))
+}
+
+/// A small batch of train, decoded. Nothing if train is too short, or the vocabulary too slow to read.
+fn first_batch(corpus: &Corpus) -> Result<String> {
+    const MAX_VOCAB: usize = 100_000;
+    const MAX_CHARS: usize = 100;
+    const ROWS: usize = 3;
+    let length = if corpus.manifest().tokenizer.kind.splits_words() { 10 } else { 48 };
+    let windows = corpus.split("train").and_then(|train| train.windows(ROWS, length, &Default::default()));
+    let Some(windows) = windows.ok().filter(|_| corpus.vocab_size() <= MAX_VOCAB) else {
+        return Ok(String::new());
+    };
+    let (batch, mut lines) = (windows.get(0)?, Vec::new());
+    for (row, name) in (0..ROWS).flat_map(|row| [(row, "inputs"), (row, "targets")]) {
+        let ids = &batch.ids(name)[row * length..][..length];
+        let text = corpus.decode(ids.iter().map(|&id| id as u32))?;
+        lines.push([format!("  {name}[{row}]"), text.chars().take(MAX_CHARS).collect()]);
+    }
+    Ok(format!("\nA batch of train.windows({ROWS}, {length}), decoded:\n{}", table(&[], lines)))
 }
 
 /// Counts by reason, such as `3 too_long, 1 invalid_text`.

@@ -36,10 +36,24 @@ fn prepare_prints_one_object_and_nothing_else() {
 }
 
 #[test]
+fn the_summary_decodes_a_batch_unless_the_vocabulary_is_large() {
+    let sandbox = Sandbox::new();
+    for (words, has_batch) in [(30, false), (31, true), (100_001, false)] {
+        sandbox.write("a.txt", String::from_iter((0..words).map(|n| format!("{n} "))));
+        let summary = sandbox.ok("textmill prepare a.txt --no-eos");
+        let rows = ["  10 11 12 13 14 15 16 17 18 19\n", "  11 12 13 14 15 16 17 18 19 20\n", "A batch"];
+        assert_eq!(rows.map(|row| summary.contains(row)), [has_batch; 3], "{summary}");
+    }
+}
+
+#[test]
 fn names_and_text_cannot_steer_the_terminal() {
     let sandbox = Sandbox::with(&[("d/a\x1b[2J\nb.txt", &"\x1b[31m \u{9b}0m \x07\n".repeat(200))]);
     let summary = sandbox.ok("textmill prepare d");
-    assert!(summary.contains(r"d/a\u{1b}[2J\nb.txt"), "{summary}");
+    assert!(
+        summary.contains(r"d/a\u{1b}[2J\nb.txt") && summary.contains(r"\u{1b}[31m \u{9b}0m"),
+        "{summary}"
+    );
     assert!(!summary.contains(|c: char| c.is_control() && c != '\n'), "{summary:?}");
     sandbox.fails("textmill prepare \"$(printf 'no\\033[2J.txt')\"", 1, &[r"no\u{1b}[2J.txt"]);
 }
