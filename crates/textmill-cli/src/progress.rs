@@ -15,6 +15,7 @@ const DELAY: Duration = Duration::from_millis(300);
 /// The bar on the screen. There is one screen, and whatever prints to it must clear the bar first.
 static DRAWN: Mutex<Option<Drawn>> = Mutex::new(None);
 
+/// Dropping it clears the bar.
 struct Drawn {
     bar: ProgressBar,
     /// A step, and its size in bytes.
@@ -36,24 +37,25 @@ pub fn watch(context: Context, prints_while_reading: bool) -> Context {
 
 /// Takes the bar off the screen.
 pub fn clear() {
-    if let Some(drawn) = DRAWN.lock().ok().and_then(|mut drawn| drawn.take()) {
-        drawn.bar.finish_and_clear();
-    }
+    drop(DRAWN.lock().map(|mut drawn| drawn.take()));
 }
 
 fn draw(Progress { step, subject, done, total }: Progress) {
     // No worker waits for another's drawing.
     let Ok(mut drawn) = DRAWN.try_lock() else { return };
     let work = (step, total);
-    let drawn = drawn.get_or_insert_with(|| Drawn { bar: styled(ProgressBar::no_length(), work), work });
-    if drawn.work != work {
-        *drawn = Drawn { bar: styled(drawn.bar.clone(), work), work };
-    }
-    drawn.bar.update(|state| state.set_pos(done));
-    drawn.bar.set_message(shown(subject));
+    drawn.take_if(|drawn| drawn.work != work);
+    let Drawn { bar, .. } = drawn.get_or_insert_with(|| {
+        let bar = ProgressBar::new(total.unwrap_or_default()).with_style(style(work));
+        let bar = bar.with_message(shown(subject)).with_position(done);
+        bar.reset_eta();
+        Drawn { bar, work }
+    });
+    bar.set_position(done);
+    bar.set_message(shown(subject));
 }
 
-fn styled(bar: ProgressBar, (step, total): (Step, Option<u64>)) -> ProgressBar {
+fn style((step, total): (Step, Option<u64>)) -> ProgressStyle {
     let verb = match step {
         Step::Wait => "Waiting for another process:",
         Step::Download => "Downloading",
@@ -68,8 +70,5 @@ fn styled(bar: ProgressBar, (step, total): (Step, Option<u64>)) -> ProgressBar {
         (_, Some(_)) => "[{bar:20}] {decimal_bytes} of {decimal_total_bytes}, {eta} left",
     };
     let style = ProgressStyle::with_template(&format!("{verb} {{wide_msg}} {amount}"));
-    bar.set_style(style.expect("the templates are sound").progress_chars("=> "));
-    bar.set_length(total.unwrap_or_default());
-    bar.reset();
-    bar
+    style.expect("the templates are sound").progress_chars("=> ")
 }
