@@ -264,6 +264,10 @@ impl Options {
 
     /// The options that are set, by name.
     pub fn to_map(&self) -> Result<Map<String, Value>> {
+        // JSON would turn it into null, which reads as not set.
+        if let Some(fraction) = self.valid_fraction.filter(|fraction| !fraction.is_finite()) {
+            return Err(Error::argument(format!("--valid-fraction must be a finite number, not {fraction}")));
+        }
         let mut map: Map<_, _> =
             serde_json::to_value(self).and_then(serde_json::from_value).map_err(Error::argument)?;
         let unset = serde_json::to_value(Self::default()).map_err(Error::argument)?;

@@ -97,6 +97,7 @@ fn a_wrong_call_exits_with_2() {
         ("prepare sample --tokenizer wordz", "basic-english"),
         ("prepare sample --encoding klingon", "klingon"),
         ("prepare sample --eos x --no-eos", "contradict"),
+        ("prepare sample --valid-fraction nan", "finite"),
         ("prepare sample ptb", "joined"),
     ] {
         sandbox.fails(&format!("textmill {arguments}"), 2, &[word]);

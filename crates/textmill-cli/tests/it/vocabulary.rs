@@ -123,8 +123,13 @@ fn a_word_list_keeps_its_own_markers_and_can_be_cut() {
     assert_eq!(sandbox.prepare("a.txt --vocab list --min-count 5").tokens("train"), "a b [UNK] </s>");
     assert_eq!(sandbox.prepare("a.txt --vocab list --vocab-size 3").vocab(), ["[UNK]", "a", "</s>"]);
     sandbox.fails("textmill prepare a.txt --vocab list --bos '<s>'", 1, &["\"<s>\" is not in list"]);
-    sandbox.write("list", "a\nb\na\n");
-    sandbox.fails("textmill prepare a.txt --vocab list", 1, &["lines 1 and 3"]);
-    sandbox.write("list", "word,count\na,9\nb,5\n");
-    sandbox.fails("textmill prepare a.txt --vocab list", 1, &["looks like CSV"]);
+    sandbox.fails("textmill prepare a.txt --vocab lost", 1, &["lost: no such word list"]);
+    for (list, cause) in [
+        ("a\nb\na\n", "lines 1 and 3"),
+        ("word,count\na,9\nb,5\n", "looks like CSV"),
+        ("a\r1\r", "no line feed"),
+    ] {
+        sandbox.write("list", list);
+        sandbox.fails("textmill prepare a.txt --vocab list", 1, &[cause]);
+    }
 }

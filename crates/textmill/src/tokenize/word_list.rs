@@ -16,6 +16,11 @@ fn is_json(path: &Path) -> bool {
 
 /// The tokens of the list at `path`, with their counts if it has them.
 pub(super) fn read(path: &Path) -> Result<Vec<(String, Option<u64>)>> {
+    if !path.exists() {
+        return Err(
+            Error::input(format!("{}: no such word list", path.display())).with_hint("check the path")
+        );
+    }
     let text = read_to_string(path)?;
     let (list, unit) =
         if is_json(path) { (parse_json(&text), "entries") } else { (parse_lines(&text), "lines") };
@@ -41,6 +46,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<(String, Option<u64>)>> {
 type Parsed = Result<Vec<(usize, String, Option<u64>)>, String>;
 
 fn parse_lines(text: &str) -> Parsed {
+    if text.contains('\r') && !text.contains('\n') {
+        return Err("it has carriage returns (CR) but no line feed (LF)".into());
+    }
     // Published lists have tokens such as U+3000, and passing over one would shift every later id.
     let rows =
         (1..).zip(text.lines()).map(|(number, line)| (number, Vec::from_iter(line.split_ascii_whitespace())));
