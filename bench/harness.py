@@ -112,7 +112,7 @@ def prose() -> Path:
 
 
 def mixed() -> Path:
-    """A folder with 200 MB of text in ten languages, as corpus.txt and corpus.jsonl. Building it needs apt-get."""
+    """200 MB of text in ten languages, as corpus.txt and corpus.jsonl in a folder. It needs apt-get."""
     maker = SHARED / "bench" / "make-corpus"
     return built("mixed", lambda path: subprocess.run([sys.executable, maker, path], check=True))
 

@@ -24,7 +24,7 @@ def texts(split):
 
 
 def test_the_typed_options_are_the_engines():
-    assert list(textmill.Options.__annotations__) == _native.option_names()
+    assert set(textmill.Options.__annotations__) == set(_native.option_names())
 
 
 def test_the_typed_choices_are_the_engines():

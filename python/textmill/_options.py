@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias, TypedDict
 
 from ._corpus import Corpus
 
+Paths: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
 Source: TypeAlias = str | PathLike[str] | Sequence[PathLike[str]] | Iterable[str | Mapping[str, object]]
 
 
@@ -17,7 +18,23 @@ class Options(TypedDict, total=False):
     valid: Source | None
     test: Source | None
     valid_fraction: float | None
+    target: Paths | None
+    valid_target: Paths | None
+    test_target: Paths | None
+    pair: str | None
+    valid_set: str | None
+    test_set: str | None
     field: str | Sequence[str] | None
+    label: str | None
+    label_type: Literal["text", "integer", "float"] | None
+    classes: str | Sequence[str] | None
+    class_names: str | Sequence[str] | None
+    drop_other_labels: bool
+    columns: str | Sequence[str] | None
+    header: bool
+    delimiter: str | None
+    quote: str | None
+    strip: bool
     encoding: str | None
     on_invalid: Literal["error", "replace", "skip"] | None
     record: Literal["line", "paragraph", "file"] | None

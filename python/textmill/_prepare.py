@@ -74,6 +74,8 @@ def _looks_like_path(text: str) -> bool:
 
 def _plain(value: object) -> object:
     """An option's value as JSON can hold it."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)  # To be refused. As JSON it would be null, which is unset.
     if isinstance(value, Corpus):
