@@ -58,6 +58,7 @@ fn draw(Progress { step, subject, done, total }: Progress) {
 fn style((step, total): (Step, Option<u64>)) -> ProgressStyle {
     let verb = match step {
         Step::Wait => "Waiting for another process:",
+        Step::Retry => "Waiting to try again:",
         Step::Download => "Downloading",
         Step::Unpack => "Unpacking",
         Step::Read => "Reading",
@@ -65,7 +66,7 @@ fn style((step, total): (Step, Option<u64>)) -> ProgressStyle {
         Step::Verify => "Verifying",
     };
     let amount = match (step, total) {
-        (Step::Wait, _) => "{elapsed}",
+        (Step::Wait | Step::Retry, _) => "{elapsed}",
         (_, None) => "{decimal_bytes}, {decimal_bytes_per_sec}",
         (_, Some(_)) => "[{bar:20}] {decimal_bytes} of {decimal_total_bytes}, {eta} left",
     };

@@ -1,5 +1,6 @@
 //! What surrounds a job and does not change its result: the cache, the network, progress and cancelling.
 
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -14,6 +15,8 @@ use crate::{Error, ErrorKind, Result};
 pub enum Step {
     /// Waiting for another process that does the same work.
     Wait,
+    /// Waiting to ask a server again. The subject is why.
+    Retry,
     /// Downloading a file.
     Download,
     /// Unpacking an archive, or saving a stream that must be read twice.
@@ -41,6 +44,55 @@ pub struct Progress<'a> {
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
+/// How to reach the Hugging Face hub.
+#[derive(Clone, Default)]
+pub struct Hub {
+    /// Replaces `https://huggingface.co`.
+    pub endpoint: Option<String>,
+    /// Sent to the endpoint's origin, and to no other.
+    pub token: Option<String>,
+    /// Forbids asking the hub.
+    pub offline: bool,
+    /// The cache of Hugging Face's own client, whose files are used where they lie.
+    pub cache_dir: Option<PathBuf>,
+}
+
+impl Hub {
+    /// The settings that Hugging Face's own client would take from the environment.
+    fn from_env() -> Self {
+        let path = |name| var(name).map(PathBuf::from);
+        let caches = || path("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let home = path("HF_HOME").or_else(|| Some(caches()?.join("huggingface")));
+        let in_home = |name| Some(home.as_ref()?.join(name));
+        let saved = || fs_err::read_to_string(path("HF_TOKEN_PATH").or(in_home("token"))?).ok();
+        let token = text("HF_TOKEN").or(text("HUGGING_FACE_HUB_TOKEN")).or_else(saved);
+        Self {
+            endpoint: text("HF_ENDPOINT"),
+            token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
+            offline: is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE"),
+            cache_dir: path("HF_HUB_CACHE").or(in_home("hub")),
+        }
+    }
+
+    /// The endpoint, with no slash at its end.
+    pub(crate) fn base(&self) -> &str {
+        self.endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/')
+    }
+}
+
+fn var(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn text(name: &str) -> Option<String> {
+    var(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+fn is_on(name: &str) -> bool {
+    var(name)
+        .is_some_and(|value| !["0", "false", "no", "off"].iter().any(|no| value.eq_ignore_ascii_case(no)))
+}
+
 type Observer = dyn Fn(Progress<'_>) + Send + Sync;
 
 /// Where a job keeps its files, whether it may use the network, and who watches it. Clones share one cancel flag.
@@ -54,6 +106,8 @@ pub struct Context {
     pub mirror: Option<String>,
     /// How long a server may stay silent before the try is given up.
     pub timeout: Duration,
+    /// How to reach the Hugging Face hub.
+    pub hub: Hub,
     observer: Option<Arc<Observer>>,
     cancelled: Arc<AtomicBool>,
 }
@@ -67,14 +121,14 @@ impl Context {
             offline: false,
             mirror: None,
             timeout: TIMEOUT,
+            hub: Hub::default(),
             observer: None,
             cancelled,
         }
     }
 
-    /// The context that `TEXTMILL_CACHE`, `TEXTMILL_OFFLINE`, `TEXTMILL_MIRROR` and `TEXTMILL_TIMEOUT` describe.
+    /// The context that the `TEXTMILL_*` and `HF_*` variables describe.
     pub fn from_env() -> Result<Self> {
-        let var = |name| env::var_os(name).filter(|value| !value.is_empty());
         let cache_dir = match var("TEXTMILL_CACHE") {
             Some(dir) => dir.into(),
             None => etcetera::choose_base_strategy()
@@ -82,10 +136,7 @@ impl Context {
                 .cache_dir()
                 .join("textmill"),
         };
-        let is_on = |value: std::ffi::OsString| {
-            !["0", "false", "no", "off"].iter().any(|no| value.eq_ignore_ascii_case(no))
-        };
-        let seconds = |value: std::ffi::OsString| {
+        let seconds = |value: OsString| {
             let seconds =
                 value.to_str()?.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds))?;
             Some(Duration::from_secs_f64(seconds))
@@ -94,8 +145,9 @@ impl Context {
             timeout: var("TEXTMILL_TIMEOUT").map_or(Some(TIMEOUT), seconds).ok_or_else(|| {
                 Error::argument("TEXTMILL_TIMEOUT must be a number of seconds, above 0 and up to 86400")
             })?,
-            offline: var("TEXTMILL_OFFLINE").is_some_and(is_on),
-            mirror: var("TEXTMILL_MIRROR").map(|mirror| mirror.to_string_lossy().into_owned()),
+            offline: is_on("TEXTMILL_OFFLINE"),
+            mirror: text("TEXTMILL_MIRROR"),
+            hub: Hub::from_env(),
             ..Self::new(std::path::absolute::<PathBuf>(cache_dir).map_err(Error::store)?)
         })
     }

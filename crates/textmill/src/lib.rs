@@ -38,7 +38,7 @@ pub use batch::{Batch, Batches, mix};
 pub use cat::cat;
 pub use checksum::Checksum;
 pub use column::Column;
-pub use context::{Context, Progress, Step};
+pub use context::{Context, Hub, Progress, Step};
 pub use error::{Error, ErrorKind, Result, printable};
 pub use options::{Format, LabelType, OnInvalid, Options, RecordUnit, Unknown, VocabOrder};
 pub use prepare::{Prepared, prepare, prepare_with};

@@ -15,21 +15,28 @@ pub(super) enum Algorithm {
     Sha256,
     Sha1,
     Md5,
+    /// A file's id in Git, which hashes its length too.
+    GitSha1,
+    GitSha256,
 }
 
 impl Algorithm {
-    fn start(self) -> Box<dyn DynDigest> {
-        match self {
-            Self::Sha256 => Box::new(sha2::Sha256::default()),
-            Self::Sha1 => Box::new(sha1::Sha1::default()),
+    fn start(self, input: &Input) -> Box<dyn DynDigest> {
+        let mut hasher: Box<dyn DynDigest> = match self {
+            Self::Sha256 | Self::GitSha256 => Box::new(sha2::Sha256::default()),
+            Self::Sha1 | Self::GitSha1 => Box::new(sha1::Sha1::default()),
             Self::Md5 => Box::new(md5::Md5::default()),
+        };
+        if matches!(self, Self::GitSha1 | Self::GitSha256) {
+            hasher.update(format!("blob {}\0", input.size().unwrap_or_default()).as_bytes());
         }
+        hasher
     }
 
     fn name(self) -> &'static str {
         match self {
-            Self::Sha256 => "SHA-256",
-            Self::Sha1 => "SHA-1",
+            Self::Sha256 | Self::GitSha256 => "SHA-256",
+            Self::Sha1 | Self::GitSha1 => "SHA-1",
             Self::Md5 => "MD5",
         }
     }
@@ -97,7 +104,7 @@ impl<'a> Candidate<'a> {
         if let Some((_, digest)) = self.digests.iter().find(|(taken, _)| *taken == algorithm) {
             return Ok(digest.clone());
         }
-        let mut hasher = algorithm.start();
+        let mut hasher = algorithm.start(&self.input);
         self.pump(Step::Verify, &mut io::sink(), std::slice::from_mut(&mut hasher))?;
         let digest = hex::encode(hasher.finalize());
         self.digests.push((algorithm, digest.clone()));
@@ -106,7 +113,8 @@ impl<'a> Candidate<'a> {
 
     /// Writes out the bytes, and fails unless they are still those whose digests were taken.
     pub fn copy(&self, to: &mut impl Write) -> Result<()> {
-        let mut hashers: Vec<_> = self.digests.iter().map(|(algorithm, _)| algorithm.start()).collect();
+        let mut hashers: Vec<_> =
+            self.digests.iter().map(|(algorithm, _)| algorithm.start(&self.input)).collect();
         self.pump(Step::Unpack, to, &mut hashers)?;
         if hashers
             .into_iter()

@@ -4,15 +4,18 @@ use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
-use ureq::http::StatusCode;
+use ureq::http::{Method, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::url;
 use crate::input::{Input, Reader};
-use crate::{Context, Error, ErrorKind, Result};
+use crate::{Context, Error, ErrorKind, Result, Step};
 
 const ROUNDS: u32 = 4;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// The hub counts requests in windows of five minutes.
+const LONGEST_RATE_LIMIT: Duration = Duration::from_secs(301);
+const MAX_REDIRECTS: u32 = 10;
 const TIMED_OUT: &str = "timed out";
 const POLL: Duration = Duration::from_millis(50);
 
@@ -84,14 +87,61 @@ pub(super) fn get(
     is_pinned: bool,
     context: &Context,
 ) -> Result<Response, Miss> {
+    follow(Method::GET, url, &headers, is_pinned, context)
+}
+
+/// Asks the hub about `url`. A redirect that leaves the hub, or tells of the file, is the answer.
+pub(super) fn head(url: &str, context: &Context) -> Result<Response, Miss> {
+    follow(Method::HEAD, url, &[], false, context)
+}
+
+/// The hub's redirects are followed here, so that the token goes along within its origin and no further.
+fn follow(
+    method: Method,
+    url: &str,
+    headers: &[(&'static str, String)],
+    is_pinned: bool,
+    context: &Context,
+) -> Result<Response, Miss> {
+    let https_only = !is_pinned && url::parse(url).is_some_and(|uri| uri.scheme_str() == Some("https"));
+    let mut url = url.to_owned();
+    for _ in 0..=MAX_REDIRECTS {
+        let response = send(&method, &url, headers, https_only, context)?;
+        let Some(location) = response.header("location").filter(|_| response.status().is_redirection())
+        else {
+            return Ok(response);
+        };
+        url = url::join(&url, location);
+        if method == Method::HEAD && (response.header("x-linked-etag").is_some() || !is_hub(&url, context)) {
+            return Ok(response);
+        }
+    }
+    Err(ureq::Error::TooManyRedirects.into())
+}
+
+fn is_hub(url: &str, context: &Context) -> bool {
+    url::origin(url).is_some_and(|origin| Some(origin) == url::origin(context.hub.base()))
+}
+
+fn send(
+    method: &Method,
+    url: &str,
+    headers: &[(&'static str, String)],
+    https_only: bool,
+    context: &Context,
+) -> Result<Response, Miss> {
+    let is_hub = is_hub(url, context);
     if context.offline {
         return Err(Miss::Lasting("not tried, since TEXTMILL_OFFLINE forbids the network".into()));
+    } else if is_hub && context.hub.offline {
+        return Err(Miss::Lasting("not tried, since HF_HUB_OFFLINE forbids the hub".into()));
     }
     let uri = url::parse(url).ok_or_else(|| Miss::Lasting("not a valid http or https address".into()))?;
     let timeout = Some(context.timeout);
     let config = ureq::Agent::config_builder()
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .https_only(!is_pinned && uri.scheme_str() == Some("https"))
+        .https_only(https_only)
+        .max_redirects(if is_hub { 0 } else { MAX_REDIRECTS })
         .http_status_as_error(false)
         .user_agent(concat!("textmill/", env!("CARGO_PKG_VERSION")))
         .accept_encoding("identity")
@@ -99,8 +149,17 @@ pub(super) fn get(
         .timeout_connect(timeout)
         .timeout_per_read(timeout)
         .build();
-    let request = config.new_agent().get(uri);
-    let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+    let agent = config.new_agent();
+    let mut request = if method == Method::HEAD { agent.head(uri) } else { agent.get(uri) };
+    if let Some(token) = context.hub.token.as_ref().filter(|_| is_hub) {
+        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Miss::Lasting(
+                "the hub's token holds a space or an odd character; check HF_TOKEN".into(),
+            ));
+        }
+        request = request.header("authorization", format!("Bearer {token}"));
+    }
+    let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
 
     // The call cannot be interrupted, so it has a thread that a cancel leaves behind.
     let (sender, answer) = mpsc::channel();
@@ -122,7 +181,7 @@ impl Response {
         self.0.status()
     }
 
-    fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: &str) -> Option<&str> {
         self.0.headers().get(name)?.to_str().ok()
     }
 
@@ -151,14 +210,44 @@ impl Response {
         .map(String::from)
     }
 
+    /// The page that follows this one, which is the answer to `url`.
+    pub fn next_page(&self, url: &str) -> Option<String> {
+        let links = self.0.headers().get_all("link").iter().flat_map(|links| links.to_str());
+        let mut links = links.flat_map(|links| links.split('<')).filter_map(|link| link.split_once('>'));
+        links
+            .find(|(_, rest)| rest.replace('"', "").contains("rel=next"))
+            .map(|(link, _)| url::join(url, link))
+    }
+
+    /// The seconds until the hub counts requests afresh.
+    fn rate_limit(&self) -> Option<Duration> {
+        let mut parts = self.header("ratelimit").filter(|_| self.status() == 429)?.split([';', ',']);
+        parts.find_map(|part| part.trim().strip_prefix("t=")?.parse().ok()).map(Duration::from_secs)
+    }
+
     /// The failure that this answer is, for one who wanted another.
     pub fn refusal(&self) -> Miss {
-        let cause = format!("HTTP {}", self.status());
+        let meaning = match self.header("x-error-code") {
+            Some("RepoNotFound") => "no such repository, or a private one that needs HF_TOKEN",
+            Some("RevisionNotFound") => "no such revision",
+            Some("EntryNotFound") => "no such file",
+            Some("GatedRepo") => "the repository is gated; accept its terms on its page, and set HF_TOKEN",
+            Some("EgressLimitReached") => "the repository's download allowance is used up",
+            _ if self.rate_limit().is_some() => "the rate limit is reached; a token in HF_TOKEN raises it",
+            _ if self.status() == 401 && self.header("x-error-message").is_some() => {
+                "no such repository, or a private one; check the name and HF_TOKEN"
+            }
+            _ => "",
+        };
+        let status = format!("HTTP {}", self.status());
+        let cause = if meaning.is_empty() { status } else { format!("{meaning} ({status})") };
+        let longest = self.rate_limit().map_or(LONGEST_RETRY_AFTER, |_| LONGEST_RATE_LIMIT);
         let seconds =
             self.header("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         let until_date = || self.date("retry-after")?.duration_since(SystemTime::now()).ok();
-        match (self.status().as_u16(), seconds.or_else(until_date).unwrap_or_default()) {
-            (408 | 429 | 500 | 502..=504, wait) if wait <= LONGEST_RETRY_AFTER => Miss::Passing(cause, wait),
+        match (self.status().as_u16(), self.rate_limit().or(seconds).or_else(until_date).unwrap_or_default())
+        {
+            (408 | 429 | 500 | 502..=504, wait) if wait <= longest => Miss::Passing(cause, wait),
             (408 | 429 | 500 | 502..=504, wait) => {
                 Miss::Lasting(format!("{cause}; try again in {} s", wait.as_secs()))
             }
@@ -181,13 +270,13 @@ pub(super) fn in_turn<'a, S>(
     is_wanted: impl Fn(&S) -> bool,
     mut attempt: impl FnMut(&S) -> Result<(), Miss>,
 ) -> Result<Vec<(&'a S, String)>> {
-    let mut states = vec![(Some(Instant::now()), None); sources.len()];
+    let mut states = vec![(Some(Instant::now()), None::<String>); sources.len()];
     let first_pause = (context.timeout / 30).min(Duration::from_millis(500));
     for round in 0..ROUNDS {
         for (source, (next_try, cause)) in sources.iter().zip(&mut states) {
             let Some(time) = next_try.take().filter(|_| is_wanted(source)) else { continue };
             while let Some(left) = time.checked_duration_since(Instant::now()) {
-                context.check()?;
+                context.report(Step::Retry, cause.as_deref().unwrap_or_default(), 0, None)?;
                 std::thread::sleep(left.min(POLL));
             }
             let miss = attempt(source).err();

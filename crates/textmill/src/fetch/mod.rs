@@ -5,6 +5,7 @@ mod adopt;
 mod digest;
 mod download;
 mod http;
+mod hub;
 mod intake;
 mod kept;
 mod links;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::address::address;
 pub use self::adopt::{Adopted, Adoption, adopt};
+pub use self::hub::Repo;
 use self::kept::Piece;
 pub use self::links::{Link, check_links};
 use self::select::Selector;

@@ -1,11 +1,12 @@
 //! Addresses, which may hold secrets: a password, or a signed query.
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ureq::http::Uri;
 
 /// What people paste into an address, and a request line cannot carry.
 const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 const UNSAFE_IN_NAME: &AsciiSet = &UNSAFE.add(b'%').add(b'?').add(b'#');
+const UNSAFE_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// `url` as a request's target, if it is a valid http or https address.
 pub(super) fn parse(url: &str) -> Option<Uri> {
@@ -37,6 +38,33 @@ pub(super) fn identity(url: &str) -> (String, Option<String>, Option<String>) {
 pub(super) fn last_segment(url: &str) -> String {
     let uri = parse(url).unwrap_or_default();
     percent_decode_str(uri.path()).decode_utf8_lossy().rsplit('/').next().unwrap_or_default().into()
+}
+
+/// `text` as one segment of a path, or one value of a query.
+pub(super) fn encode_segment(text: &str) -> String {
+    utf8_percent_encode(text, UNSAFE_IN_SEGMENT).to_string()
+}
+
+pub(super) fn encode_path(path: &str) -> String {
+    path.split('/').map(encode_segment).collect::<Vec<_>>().join("/")
+}
+
+/// The scheme, host and port of `url`.
+pub(super) fn origin(url: &str) -> Option<String> {
+    let uri = parse(url)?;
+    Some(format!("{}://{}", uri.scheme_str()?, host_and_port(&uri)).to_lowercase())
+}
+
+/// The address that `link` leads to from the page `url`.
+pub(super) fn join(url: &str, link: &str) -> String {
+    let page = url.split('?').next().unwrap_or_default();
+    match link.as_bytes() {
+        _ if origin(link).is_some() => link.into(),
+        [b'/', b'/', ..] => format!("{}:{link}", page.split(':').next().unwrap_or_default()),
+        [b'/', ..] => origin(url).unwrap_or_default() + link,
+        [b'?', ..] => format!("{page}{link}"),
+        _ => format!("{}/{link}", page.rsplit_once('/').unwrap_or_default().0),
+    }
 }
 
 /// The address of the file `name` on `mirror`.

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod downloads;
+mod hub;
 mod local;
 mod processes;
 mod server;

@@ -14,6 +14,10 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn is_head(&self) -> bool {
+        self.head.starts_with("HEAD")
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
@@ -113,7 +117,8 @@ impl Server {
             let mut log = log.lock().unwrap();
             let request = Request { number: log.len(), target: head.split(' ').nth(1).unwrap().into(), head };
             log.push(request.clone());
-            answer(&request)
+            let reply = answer(&request);
+            if request.is_head() { reply.cut(0) } else { reply }
         });
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {
