@@ -83,7 +83,7 @@ def test_encode_and_decode(corpus):
     assert corpus.decode(np.int64(1)) == corpus.decode(1) == "a"
     assert corpus.decode(corpus["valid"].tokens) == "a <unk> <eos>"
     assert corpus.decode([]) == ""
-    for id in (-100, 5, 2**32 + 1):
+    for id in (-1, 5, 2**32 + 1):
         with pytest.raises(ValueError, match=f"id {id} is outside"):
             corpus.decode([id])
     with pytest.raises(TypeError):

@@ -40,32 +40,45 @@ class Corpus(Mapping[str, Split]):
 
     @property
     def vocab(self) -> Vocab:
-        """The tokens and their ids."""
-        return Vocab(self, self._native.vocab())
+        """The tokens of the first text, and their ids."""
+        return next(iter(self.vocabs.values()))
+
+    @property
+    def vocabs(self) -> dict[str, Vocab]:
+        """By column, the vocabulary of each text, set of tags and label."""
+        return {column: Vocab(self, column) for column in self._native.vocab_columns}
 
     @overload
-    def encode(self, text: str) -> NDArray[np.int64]: ...  # type: ignore[overload-overlap]
+    def encode(self, text: str, column: str | None = None) -> NDArray[np.int64]: ...  # type: ignore[overload-overlap]
     @overload
-    def encode(self, text: Iterable[str]) -> list[NDArray[np.int64]]: ...
-    def encode(self, text: str | Iterable[str]) -> NDArray[np.int64] | list[NDArray[np.int64]]:
-        """The ids of a text, with no markers; for several texts, a list of those."""
+    def encode(self, text: Iterable[str], column: str | None = None) -> list[NDArray[np.int64]]: ...
+    def encode(
+        self, text: str | Iterable[str], column: str | None = None
+    ) -> NDArray[np.int64] | list[NDArray[np.int64]]:
+        """The ids of a text, with no markers; for several texts, a list of those.
+
+        `column` chooses the vocabulary, such as "target".
+        """
         if isinstance(text, str):
-            return self._native.encode(text)
-        return [self._native.encode(one) for one in text]
+            return self._native.encode(text, column)
+        return [self._native.encode(one, column) for one in text]
 
     @overload
-    def decode(self, ids: int | Sequence[int]) -> str: ...
+    def decode(self, ids: int | Sequence[int], column: str | None = None) -> str: ...
     @overload
-    def decode(self, ids: Sequence[Sequence[int] | NDArray[Any]]) -> list[str]: ...
+    def decode(self, ids: Sequence[Sequence[int] | NDArray[Any]], column: str | None = None) -> list[str]: ...
     @overload
-    def decode(self, ids: SupportsIndex | Iterable[Any]) -> Any: ...
-    def decode(self, ids: Any) -> Any:
-        """The text of a list, array or tensor of ids, markers spelled out; for a batch, a list of texts."""
+    def decode(self, ids: SupportsIndex | Iterable[Any], column: str | None = None) -> Any: ...
+    def decode(self, ids: Any, column: str | None = None) -> Any:
+        """The text of a list, array or tensor of ids, markers spelled out; for a batch, a list of texts.
+
+        `column` chooses the vocabulary, such as "target" or "label". Masked ids (-100) are left out.
+        """
         ids = ids.tolist() if hasattr(ids, "tolist") else ids
         ids = [ids] if isinstance(ids, int) else list(ids)
         if ids and (isinstance(ids[0], list | tuple) or getattr(ids[0], "ndim", 0)):
-            return [self.decode(row) for row in ids]
-        return self._native.decode(ids)
+            return [self.decode(row, column) for row in ids]
+        return self._native.decode(ids, column)
 
     def verify(self) -> None:
         """Read every file of the store, and raise `StoreError` if one fails its checksum."""

@@ -41,6 +41,8 @@ class Options(TypedDict, total=False):
 
     tokenizer: str | PathLike[str] | Corpus | None
     vocab: str | PathLike[str] | None
+    target_vocab: str | PathLike[str] | None
+    joint_vocab: bool
     vocab_size: int | None
     min_count: int | None
     vocab_order: Literal["frequency", "first-seen"] | None
@@ -49,10 +51,12 @@ class Options(TypedDict, total=False):
     pad: str | None
     bos: str | None
     eos: str | None
+    no_bos: bool
     no_eos: bool
     lowercase: bool
     unknown: Literal["map", "error", "drop"] | None
     drop_longer_than: int | None
+    drop_target_longer_than: int | None
 
     out: str | PathLike[str] | None
     overwrite: bool

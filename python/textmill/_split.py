@@ -14,13 +14,17 @@ if TYPE_CHECKING:
 
     from ._corpus import Corpus
 
-    Record = dict[str, NDArray[np.int64]]
+    Record = dict[str, Any]
 
 ITERATION_STEP = 1 << 16
 
 
 class Split:
-    """A sequence of records, each a dict of int64 arrays by column. It pickles as its corpus and name."""
+    """A sequence of records. It pickles as its corpus and name.
+
+    A record is a dict by column: int64 arrays for texts and tags, a number or None for a label, and for
+    answers an array with the first and last token of each.
+    """
 
     def __init__(self, corpus: Corpus, native: _native.Split) -> None:
         self._corpus = corpus

@@ -6,8 +6,6 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, SupportsIndex
 
-from . import _native
-
 if TYPE_CHECKING:
     from ._corpus import Corpus
 
@@ -18,10 +16,11 @@ class Vocab(Mapping[str, int]):
     `bos_id`, `eos_id`, `pad_id` and `unk_id` are None where no token has that role.
     """
 
-    def __init__(self, corpus: Corpus, native: _native.Vocab) -> None:
+    def __init__(self, corpus: Corpus, column: str) -> None:
         self._corpus = corpus
-        self._native = native
-        self.bos_id, self.eos_id, self.pad_id, self.unk_id = native.markers
+        self._column = column
+        self._native = corpus._native.vocab(column)
+        self.bos_id, self.eos_id, self.pad_id, self.unk_id = self._native.markers
 
     def token(self, id: SupportsIndex) -> str:
         """The token that has `id`."""
@@ -47,7 +46,7 @@ class Vocab(Mapping[str, int]):
         return len(self._native)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return getattr, (self._corpus, "vocab")
+        return Vocab, (self._corpus, self._column)
 
     def __repr__(self) -> str:
         first = [repr(self.token(id)) for id in range(min(len(self), 8))]

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use textmill::store::ColumnKind;
 
 use crate::column::Column;
 use crate::error::OrRaise;
@@ -16,6 +17,15 @@ use crate::vocab::Vocab;
 
 #[pyclass(frozen, module = "textmill._native")]
 pub struct Corpus(pub textmill::Corpus);
+
+/// Stands in a record or a batch where there is no tag or target.
+const IGNORED: i64 = -100;
+
+impl Corpus {
+    fn tokenizer(&self, column: Option<&str>) -> textmill::Result<textmill::Tokenizer> {
+        column.map_or_else(|| self.0.tokenizer(), |column| self.0.tokenizer_of(column))
+    }
+}
 
 #[pymethods]
 impl Corpus {
@@ -43,21 +53,45 @@ impl Corpus {
         self.0.split(name).map(Split).map_err(|error| PyKeyError::new_err(error.to_string()))
     }
 
-    fn vocab(&self) -> Vocab {
-        Vocab { corpus: self.0.clone(), info: self.0.manifest().vocabs[0].clone() }
+    /// The columns that have a vocabulary, the first text first.
+    #[getter]
+    fn vocab_columns(&self) -> Vec<&str> {
+        let columns = self.0.manifest().splits[0].columns.iter();
+        columns.filter(|column| column.vocab.is_some()).map(|column| column.name.as_str()).collect()
     }
 
-    fn encode<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyArray1<i64>>> {
-        let ids = py.detach(|| self.0.encode(text)).or_raise()?;
+    fn vocab(&self, column: &str) -> PyResult<Vocab> {
+        let manifest = self.0.manifest();
+        let name = manifest.splits[0]
+            .columns
+            .iter()
+            .find(|info| info.name == column)
+            .and_then(|info| info.vocab.as_ref());
+        let info = manifest.vocabs.iter().find(|info| Some(&info.name) == name);
+        Ok(Vocab {
+            corpus: self.0.clone(),
+            info: info.ok_or_else(|| PyKeyError::new_err(column.to_owned()))?.clone(),
+        })
+    }
+
+    fn encode<'py>(
+        &self,
+        py: Python<'py>,
+        text: &str,
+        column: Option<&str>,
+    ) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let ids = py.detach(|| self.tokenizer(column)?.encode(text)).or_raise()?;
         Ok(PyArray1::from_iter(py, ids.into_iter().map(i64::from)))
     }
 
-    fn decode(&self, py: Python<'_>, ids: Vec<i64>) -> PyResult<String> {
+    fn decode(&self, py: Python<'_>, mut ids: Vec<i64>, column: Option<&str>) -> PyResult<String> {
+        let tokenizer = py.detach(|| self.tokenizer(column)).or_raise()?;
+        ids.retain(|&id| id != IGNORED);
         if let Some(id) = ids.iter().find(|&&id| u32::try_from(id).is_err()) {
-            let size = self.0.vocab_size();
+            let size = tokenizer.vocab.len();
             return Err(PyValueError::new_err(format!("id {id} is outside the vocabulary of {size} tokens")));
         }
-        py.detach(|| self.0.decode(ids.into_iter().map(|id| id as u32))).or_raise()
+        py.detach(|| tokenizer.decode(ids.into_iter().map(|id| id as u32))).or_raise()
     }
 
     fn verify(&self, py: Python<'_>) -> PyResult<()> {
@@ -102,8 +136,22 @@ impl Split {
     fn record<'py>(&self, py: Python<'py>, index: u64) -> PyResult<Bound<'py, PyDict>> {
         let record = PyDict::new(py);
         for column in self.0.columns() {
-            let ids = column.record::<i64>(index).or_raise()?;
-            record.set_item(&column.info().name, PyArray1::from_vec(py, ids))?;
+            let (info, mut ids) = (column.info(), column.record::<i64>(index).or_raise()?);
+            let (name, first) = (&info.name, ids.first().copied());
+            match info.kind {
+                ColumnKind::Tokens => record.set_item(name, PyArray1::from_vec(py, ids)),
+                ColumnKind::Tags => {
+                    let none = (1 << (8 * info.dtype.width())) - 1;
+                    ids.iter_mut().filter(|id| **id == none).for_each(|id| *id = IGNORED);
+                    record.set_item(name, PyArray1::from_vec(py, ids))
+                }
+                ColumnKind::Label => record.set_item(name, first),
+                ColumnKind::Score => record.set_item(name, first.map(|bits| f32::from_bits(bits as u32))),
+                ColumnKind::Spans => {
+                    let shape = [ids.len() / 2, 2];
+                    record.set_item(name, PyArray1::from_vec(py, ids).reshape(shape)?)
+                }
+            }?;
         }
         Ok(record)
     }

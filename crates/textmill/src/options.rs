@@ -114,6 +114,12 @@ pub struct Options {
     /// Use this word list in place of learning a vocabulary
     #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", help_heading = "Tokenizing"))]
     pub vocab: Option<PathBuf>,
+    /// For pairs, the target's word list
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", help_heading = "Tokenizing"))]
+    pub target_vocab: Option<PathBuf>,
+    /// For pairs, one vocabulary for both sides (default: one for each)
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Tokenizing"))]
+    pub joint_vocab: bool,
     /// Keep at most this many tokens, specials and markers included
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Tokenizing"))]
     pub vocab_size: Option<usize>,
@@ -123,7 +129,7 @@ pub struct Options {
     /// The order of the ids after the specials (default: frequency)
     #[cfg_attr(feature = "clap", arg(long, value_name = "ORDER", help_heading = "Tokenizing"))]
     pub vocab_order: Option<VocabOrder>,
-    /// Tokens that take the first ids, in this order
+    /// Tokens that take the first ids, in this order (default: none for running text, else `<pad>,<unk>,<bos>,<eos>`)
     #[cfg_attr(
         feature = "clap",
         arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Tokenizing")
@@ -136,12 +142,15 @@ pub struct Options {
     /// The padding token (default: `<pad>`, where the vocabulary has it)
     #[cfg_attr(feature = "clap", arg(long, value_name = "T", help_heading = "Tokenizing"))]
     pub pad: Option<String>,
-    /// Start each record with this marker
+    /// Start each record with this marker (default: `<bos>` for pairs, else none)
     #[cfg_attr(feature = "clap", arg(long, value_name = "T", help_heading = "Tokenizing"))]
     pub bos: Option<String>,
-    /// End each record with this marker (default: `<eos>`, or none for chars and bytes)
+    /// End each record with this marker (default: `<eos>` for pairs and for running words, else none)
     #[cfg_attr(feature = "clap", arg(long, value_name = "T", help_heading = "Tokenizing"))]
     pub eos: Option<String>,
+    /// Add no start marker to pairs
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Tokenizing"))]
+    pub no_bos: bool,
     /// Add no end marker
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Tokenizing"))]
     pub no_eos: bool,
@@ -154,6 +163,9 @@ pub struct Options {
     /// Drop, and count, train records of more than this many ids, markers included
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Tokenizing"))]
     pub drop_longer_than: Option<usize>,
+    /// For pairs, another limit for the target
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Tokenizing"))]
+    pub drop_target_longer_than: Option<usize>,
 
     /// Write the store to this folder (default: into the cache)
     #[cfg_attr(feature = "clap", arg(long, value_name = "DIR", help_heading = "Running"))]
@@ -284,6 +296,12 @@ impl Options {
         }
         if self.no_eos || self.eos.is_some() {
             merged.retain(|name, _| name != "eos" && name != "no_eos");
+        }
+        if self.no_bos || self.bos.is_some() {
+            merged.retain(|name, _| name != "bos" && name != "no_bos");
+        }
+        if self.drop_longer_than.is_some() {
+            merged.remove("drop_target_longer_than");
         }
         // Paths go around the map, since they need not be UTF-8.
         merged.extend(Self { out: None, vocab: None, ..self.clone() }.to_map()?);

@@ -98,7 +98,10 @@ impl Decoder {
             let mut columns = split.columns().iter().map(StoredColumn::info);
             columns.position(|column| column.name == name && column.kind == ColumnKind::Tokens)
         };
-        let Some(column) = find("source").and(find("target")) else { return Ok(None) };
+        let Some(column) = find("source").and(find("target")).or(find("article").and(find("abstract")))
+        else {
+            return Ok(None);
+        };
         let target = &split.columns()[column];
         let markers = split.markers(target);
         let has_bos = markers.bos.is_some() && target.record(0)?.first() == markers.bos.as_ref();

@@ -6,17 +6,15 @@ use serde_json::{Map, Value};
 
 use crate::read::Reading;
 use crate::store::SHARD_LEN;
-use crate::tokenize::{TokenizerKind, TokenizerSpec, VocabRules};
-use crate::{Context, Corpus, Error, Options, RecordUnit, Result, Unknown, Vocab};
+use crate::tokenize::{Task, TokenizerKind, TokenizerSpec, VocabRules};
+use crate::{Context, Corpus, Error, Options, RecordUnit, Result, Unknown};
 
 pub(super) struct Job<'a> {
     pub context: &'a Context,
     pub reading: Reading,
     pub spec: TokenizerSpec,
-    pub rules: VocabRules,
+    pub options: Options,
     pub vocab: VocabSource,
-    /// The most ids in a record of train.
-    pub max_len: Option<usize>,
     pub shard_len: u64,
     pub threads: usize,
     /// The options as the manifest records them.
@@ -28,7 +26,7 @@ pub(super) enum VocabSource {
     Train,
     Bytes,
     WordList(std::path::PathBuf),
-    Store { corpus: Corpus, no_eos: bool },
+    Store(Corpus),
 }
 
 /// `options` without those that cannot change a store's bytes.
@@ -40,6 +38,8 @@ impl<'a> Job<'a> {
     pub fn new(options: &Options, context: &'a Context) -> Result<Self> {
         let (mut spec, vocab) = tokenizer_of(options)?;
         spec.unknown = options.unknown.unwrap_or(spec.unknown);
+        // The task is not known yet, but a wrong call should fail before any reading.
+        VocabRules::new(options, spec, Task::Running)?;
         let unit = options.record.unwrap_or(if spec.kind.splits_words() {
             RecordUnit::Line
         } else {
@@ -58,6 +58,7 @@ impl<'a> Job<'a> {
             valid_target: Vec::new(),
             test_target: Vec::new(),
             vocab: None,
+            target_vocab: None,
             ..shaping(options)
         };
         let recorded = Options {
@@ -70,23 +71,23 @@ impl<'a> Job<'a> {
             context,
             reading,
             spec,
-            rules: VocabRules::new(options, spec)?,
+            options: options.clone(),
             vocab,
-            max_len: options.drop_longer_than,
+
             shard_len: SHARD_LEN,
             threads: options.thread_count(),
             recorded_options: recorded.to_map()?,
         })
     }
 
-    /// The vocabulary, unless it is to be learned.
-    pub fn fixed_vocab(&self) -> Result<Option<Vocab>> {
-        Ok(Some(match &self.vocab {
-            VocabSource::Train => return Ok(None),
-            VocabSource::Bytes => self.rules.of_bytes()?,
-            VocabSource::WordList(path) => self.rules.of_word_list(path)?,
-            VocabSource::Store { corpus, no_eos } => self.rules.of_store(corpus.vocab()?, *no_eos)?,
-        }))
+    /// Whether the sides of a pair each get a vocabulary.
+    pub fn has_two_vocabs(&self) -> bool {
+        !self.options.joint_vocab
+            && match &self.vocab {
+                VocabSource::Train | VocabSource::WordList(_) => true,
+                VocabSource::Bytes => false,
+                VocabSource::Store(corpus) => corpus.manifest().vocabs[0].name == "source",
+            }
     }
 }
 
@@ -103,11 +104,14 @@ fn tokenizer_of(options: &Options) -> Result<(TokenizerSpec, VocabSource)> {
             return Err(Error::argument("a store's tokenizer is taken as it is")
                 .with_hint("leave out --vocab and --lowercase"));
         }
-        return Ok((spec, VocabSource::Store { corpus, no_eos: options.no_eos }));
+        return Ok((spec, VocabSource::Store(corpus)));
     };
     let vocab = match (kind, &options.vocab) {
         (TokenizerKind::Bytes, Some(_)) => {
             return Err(Error::argument("the bytes tokenizer takes no --vocab"));
+        }
+        (_, None) if options.target_vocab.is_some() => {
+            return Err(Error::argument("--target-vocab needs --vocab for the source"));
         }
         (TokenizerKind::Bytes, None) => VocabSource::Bytes,
         (_, Some(path)) => VocabSource::WordList(path.clone()),

@@ -1,6 +1,9 @@
 //! Joining the stages: sources in, a published store out.
 
+mod coder;
+mod columns;
 mod job;
+mod numberings;
 mod passes;
 mod seen;
 mod spill;

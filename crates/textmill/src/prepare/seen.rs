@@ -69,8 +69,12 @@ impl<'a> Seen<'a> {
         let Some((mut paths, roles)) = located.identity() else { return Ok(None) };
         let mut store = None;
         match &job.vocab {
-            VocabSource::WordList(path) => paths.push(std::path::absolute(path).map_err(Error::input)?),
-            VocabSource::Store { corpus, .. } => store = Some(corpus.manifest()),
+            VocabSource::WordList(path) => {
+                for list in job.options.target_vocab.iter().chain([path]) {
+                    paths.push(std::path::absolute(list).map_err(Error::input)?);
+                }
+            }
+            VocabSource::Store(corpus) => store = Some(corpus.manifest()),
             VocabSource::Train | VocabSource::Bytes => {}
         }
         let stamped = paths.into_iter().map(|path| Stamp::of(&path).map(|stamp| (path, stamp)));

@@ -22,6 +22,7 @@ pub(crate) struct Dataset {
     left_out: Vec<Input>,
 }
 
+#[derive(Clone)]
 pub(crate) struct SplitInputs {
     pub name: String,
     pub inputs: Vec<Input>,

@@ -123,6 +123,31 @@ impl Corpus {
         Ok(Tokenizer { spec: self.manifest().tokenizer, vocab: self.vocab()?.clone() })
     }
 
+    /// The tokenizer that made the ids of the column `column`. Tags and classes are words.
+    pub fn tokenizer_of(&self, column: &str) -> Result<Tokenizer> {
+        let columns = || {
+            self.manifest()
+                .splits
+                .iter()
+                .flat_map(|split| &split.columns)
+                .filter_map(|info| Some((info, info.vocab.as_ref()?)))
+        };
+        let (info, vocab) = columns().find(|(info, _)| info.name == column).ok_or_else(|| {
+            let names =
+                Vec::from_iter(std::collections::BTreeSet::from_iter(columns().map(|(info, _)| &*info.name)));
+            Error::argument(format!(
+                "there is no column {column:?} with a vocabulary; there are: {}",
+                names.join(", ")
+            ))
+        })?;
+        let vocab = self.vocab_named(vocab)?.clone();
+        Ok(if info.kind == ColumnKind::Tokens {
+            Tokenizer { vocab, ..self.tokenizer()? }
+        } else {
+            Tokenizer::of_names(vocab)
+        })
+    }
+
     /// The ids of `text`, with no markers.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
         self.tokenizer()?.encode(text)
@@ -171,6 +196,18 @@ impl Split {
     /// All columns.
     pub fn columns(&self) -> &[StoredColumn] {
         &self.corpus.0.columns[self.index]
+    }
+
+    /// The column called `name`.
+    pub fn column(&self, name: &str) -> Result<&StoredColumn> {
+        self.columns().iter().find(|column| column.info().name == name).ok_or_else(|| {
+            let names = Vec::from_iter(self.columns().iter().map(|column| column.info().name.as_str()));
+            Error::argument(format!(
+                "{} has no column {name:?}; it has: {}",
+                self.info().name,
+                names.join(", ")
+            ))
+        })
     }
 
     /// The ids of the first column of text, as one sequence.

@@ -4,9 +4,9 @@
 //! keep, and one table look-up turns them into a vocabulary's, whether that is known already or learned from them.
 
 mod edges;
-mod encoder;
 mod learn;
 mod normalize;
+mod numbering;
 mod rank;
 mod rules;
 mod scanner;
@@ -16,11 +16,11 @@ mod word_list;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::encoder::{Encoder, renumber};
 pub(crate) use self::learn::{Learned, learn};
+pub(crate) use self::numbering::{NONE, Numbering};
 pub(crate) use self::rank::Tally;
-pub(crate) use self::rules::VocabRules;
-pub(crate) use self::scanner::{Framing, Scanner};
+pub(crate) use self::rules::{Task, VocabRules};
+pub(crate) use self::scanner::{Framing, NO_TAG, Scanner};
 pub use self::vocab::{Marked, Markers, Vocab};
 use crate::read::{Cutter, last_char_start};
 use crate::{Column, Error, Result, Unknown};
@@ -76,6 +76,9 @@ pub struct TokenizerSpec {
 }
 
 impl TokenizerSpec {
+    /// For tags and classes.
+    const NAMES: Self = Self { kind: TokenizerKind::Words, lowercase: false, unknown: Unknown::Error };
+
     /// Finds where a long record may be cut with no change to its tokens.
     pub(crate) fn cutter(self) -> Cutter {
         match (self.kind.splits_words(), self.lowercase) {
@@ -96,13 +99,27 @@ pub struct Tokenizer {
 }
 
 impl Tokenizer {
+    /// Spells out tags or classes.
+    pub(crate) fn of_names(vocab: Vocab) -> Self {
+        Self { spec: TokenizerSpec::NAMES, vocab }
+    }
+
     /// The ids of `text`, with no markers.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let mut record = Column::default();
         record.push_text(text.as_bytes());
-        let mut encoder = Encoder::new(self, None, None, record.values.len());
-        encoder.encode(&record, Framing::default(), None, |_, _| "the text".into())?;
-        Ok(encoder.ids.values)
+        let mut scanner = Scanner::new(self.spec, None, None, record.values.len());
+        let (numbering, mut ids, mut final_ids) =
+            (Numbering::Text(self.clone()), Column::default(), Vec::new());
+        scanner.scan(&record, Framing::default(), &mut ids);
+        numbering.extend(&mut final_ids, scanner.tokens());
+        if let Some(&id) =
+            ids.values.iter().find(|&&id| numbering.is_closed() && final_ids[id as usize] == NONE)
+        {
+            return Err(numbering.refusal("the text", scanner.tokens().get(id as usize)));
+        }
+        numbering.renumber(&mut ids, &final_ids);
+        Ok(ids.values)
     }
 
     /// The text of `ids`. Words are joined by spaces, markers are spelled out, and bytes that are not UTF-8

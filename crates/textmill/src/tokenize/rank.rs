@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::encoder::UNKNOWN;
+use super::numbering::NONE;
 use crate::prefetch::prefetch;
 use crate::{Column, VocabOrder};
 
@@ -19,19 +19,30 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Counts the `ids` of block number `block`, of which none is above `id_count`.
-    pub fn add(&mut self, ids: &[u32], id_count: usize, block: u64, order: VocabOrder) {
+    /// Counts a block's `columns`, whose ids are below `id_count`. With the block's number, also notes where each
+    /// token first stands, record by record.
+    pub fn add(&mut self, columns: &[&Column<u32>], id_count: usize, block: Option<u64>) {
         self.counts.resize(id_count, 0);
-        let counts = &mut self.counts[..];
-        if order == VocabOrder::FirstSeen {
+        columns.iter().for_each(|ids| self.count(&ids.values));
+        if let (Some(block), Some(first)) = (block, columns.first()) {
             self.first_seen.resize(id_count, u64::MAX);
-            for (place, &id) in (block << 31..).zip(ids) {
-                let first = &mut self.first_seen[id as usize];
-                *first = place.min(*first);
+            let records = (0..first.len()).flat_map(|record| columns.iter().map(move |ids| ids.get(record)));
+            for (&id, place) in records.chain([first.tail()]).flatten().zip(block << 31..) {
+                self.first_seen[id as usize] = place.min(self.first_seen[id as usize]);
             }
         }
+    }
+
+    /// The tokens that were counted.
+    pub fn counted(&self) -> impl Iterator<Item = &str> {
+        let counted = self.tokens.iter().zip(&self.counts).filter(|(_, count)| **count > 0);
+        counted.filter_map(|(token, _)| str::from_utf8(token).ok())
+    }
+
+    fn count(&mut self, ids: &[u32]) {
+        let counts = &mut self.counts[..];
         const AHEAD: usize = 32;
-        let is_cached = id_count < 1 << 16;
+        let is_cached = counts.len() < 1 << 16;
         let (early, late) = ids.split_at(if is_cached { 0 } else { ids.len().saturating_sub(AHEAD) });
         for (at, &id) in early.iter().enumerate() {
             prefetch(counts, ids[at + AHEAD] as usize);
@@ -260,9 +271,9 @@ impl<'a> Merged<'a> {
         self.numbers(place).for_each(|number| final_ids.0[number as usize].store(id, Relaxed));
     }
 
-    /// Ids for every entry, all of them [`UNKNOWN`] so far.
+    /// Ids for every entry, all of them [`NONE`] so far.
     pub fn unknown_ids(&self) -> FinalIds {
-        FinalIds((0..self.entries.len()).into_par_iter().map(|_| AtomicU32::new(UNKNOWN)).collect())
+        FinalIds((0..self.entries.len()).into_par_iter().map(|_| AtomicU32::new(NONE)).collect())
     }
 
     /// For each tally, the final id of each provisional one.

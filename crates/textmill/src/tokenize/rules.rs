@@ -7,7 +7,22 @@ use super::scanner::byte_token;
 use super::{Marked, TokenizerKind, TokenizerSpec, Vocab, word_list};
 use crate::{Column, Error, Options, Result, Unknown, VocabOrder};
 
+/// What records are for, which decides their default specials and markers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Task {
+    Running,
+    Pairs,
+    /// Text with tags, a label, answers or other texts.
+    Annotated,
+}
+
 pub(crate) struct VocabRules {
+    /// Whether `specials` are the user's, and not the task's.
+    has_own_specials: bool,
+    /// The markers that the user turned off.
+    no_bos: bool,
+    no_eos: bool,
+    needs_bos: bool,
     pub specials: Vec<String>,
     /// The markers that the user named.
     named: Marked<String>,
@@ -20,20 +35,33 @@ pub(crate) struct VocabRules {
 
 /// What word lists call their markers, in any letter case. The first of each is ours.
 const USUAL: Marked<&[&str]> = Marked {
-    bos: None,
+    bos: Some(&["<bos>", "<s>", "<sos>", "[bos]", "<start>", "_go"]),
     eos: Some(&["<eos>", "</s>", "<e>", "[eos]", "<end>", "_eos", "<|endoftext|>"]),
     pad: Some(&["<pad>", "[pad]", "_pad"]),
     unk: Some(&["<unk>", "[unk]", "_unk", "<oov>"]),
 };
 
 impl VocabRules {
-    pub fn new(options: &Options, spec: TokenizerSpec) -> Result<Self> {
-        let specials = options.specials.clone().unwrap_or_default();
+    pub fn new(options: &Options, spec: TokenizerSpec, task: Task) -> Result<Self> {
         let Options { bos, eos, pad, unk, .. } = options.clone();
         let named = Marked { bos, eos, pad, unk };
-        if options.no_eos && named.eos.is_some() {
-            return Err(Error::argument("--eos and --no-eos contradict each other"));
+        for (flag, is_off, named) in
+            [("bos", options.no_bos, &named.bos), ("eos", options.no_eos, &named.eos)]
+        {
+            if is_off && named.is_some() {
+                return Err(Error::argument(format!("--{flag} and --no-{flag} contradict each other")));
+            }
         }
+        let specials = options.specials.clone().unwrap_or_else(|| {
+            let usual =
+                [(&named.pad, "<pad>"), (&named.unk, "<unk>"), (&named.bos, "<bos>"), (&named.eos, "<eos>")];
+            let mut seen = HashSet::new();
+            let usual = usual.into_iter().map(|(named, ours)| named.as_deref().unwrap_or(ours));
+            usual
+                .filter(|&token| task != Task::Running && options.vocab.is_none() && seen.insert(token))
+                .map(String::from)
+                .collect()
+        });
         if specials.iter().chain(named.iter()).any(String::is_empty) {
             return Err(Error::argument("a special or a marker cannot be the empty string"));
         }
@@ -44,7 +72,12 @@ impl VocabRules {
         Ok(Self {
             specials,
             named,
-            needs_eos: spec.kind.splits_words() && !options.no_eos,
+            has_own_specials: options.specials.is_some(),
+            no_bos: options.no_bos,
+            no_eos: options.no_eos,
+            needs_bos: task == Task::Pairs && !options.no_bos,
+            needs_eos: (task == Task::Pairs || task == Task::Running && spec.kind.splits_words())
+                && !options.no_eos,
             needs_unk: spec.unknown == Unknown::Map && spec.kind != TokenizerKind::Bytes,
             size: options.vocab_size,
             min_count: options.min_count.unwrap_or(1),
@@ -71,7 +104,7 @@ impl VocabRules {
             })
         };
         Marked {
-            bos: self.named.bos.clone(),
+            bos: choose(&self.named.bos, USUAL.bos.filter(|_| self.needs_bos), true),
             eos: choose(&self.named.eos, USUAL.eos.filter(|_| self.needs_eos), true),
             pad: choose(&self.named.pad, USUAL.pad, false),
             unk: choose(&self.named.unk, USUAL.unk.filter(|_| self.needs_unk), true),
@@ -145,10 +178,10 @@ impl VocabRules {
     }
 
     /// Another store's vocabulary, with its markers where the user named none.
-    pub fn of_store(&self, vocab: &Vocab, no_eos: bool) -> Result<Vocab> {
+    pub fn of_store(&self, vocab: &Vocab) -> Result<Vocab> {
         if self.size.is_some()
             || self.min_count > 1
-            || !self.specials.is_empty()
+            || self.has_own_specials
             || self.order != VocabOrder::default()
         {
             return Err(Error::argument("a store's vocabulary is taken as it is")
@@ -157,8 +190,8 @@ impl VocabRules {
         let own = vocab.marker_tokens().map(|token| token.to_string());
         let named = self.named.clone();
         let markers = Marked {
-            bos: named.bos.or(own.bos),
-            eos: named.eos.or(own.eos).filter(|_| !no_eos),
+            bos: named.bos.or(own.bos).filter(|_| !self.no_bos),
+            eos: named.eos.or(own.eos).filter(|_| !self.no_eos),
             pad: named.pad.or(own.pad),
             unk: named.unk.or(own.unk),
         };

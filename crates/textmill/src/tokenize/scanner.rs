@@ -1,11 +1,14 @@
 //! One thread's pass over text: tokens in, provisional ids out, with each record's markers in place.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::edges::{Edges, STRETCH};
 use super::table::WordTable;
 use super::{TokenizerKind, TokenizerSpec, normalize};
 use crate::Column;
+use crate::read::is_space;
 
 /// How a block's records join those of its neighbours.
 #[derive(Clone, Copy, Default)]
@@ -15,6 +18,9 @@ pub(crate) struct Framing {
     /// Whether the last record goes on in the next block.
     pub is_open: bool,
 }
+
+/// Stands among tags for a token that has none. No file spells a tag so.
+pub(crate) const NO_TAG: &str = "\0\n";
 
 pub(crate) struct Scanner {
     spec: TokenizerSpec,
@@ -59,6 +65,91 @@ impl Scanner {
         };
         let (lowered, unquoted, reframed) = Default::default();
         Self { spec, table, bos, eos, recent_chars: vec![(0, 0); recent_len], lowered, unquoted, reframed }
+    }
+
+    /// A scanner for tags or labels, which are taken whole.
+    pub fn for_names() -> Self {
+        Self::new(TokenizerSpec::NAMES, None, None, 1024)
+    }
+
+    /// Starts the provisional ids afresh.
+    pub fn forget(&mut self) {
+        let spell = |id: u32| String::from_utf8_lossy(self.tokens().get(id as usize)).into_owned();
+        *self =
+            Self::new(self.spec, self.bos.map(spell).as_deref(), self.eos.map(spell).as_deref(), usize::MAX);
+    }
+
+    /// The provisional id of `name`, which is not empty.
+    pub fn intern(&mut self, name: &[u8]) -> u32 {
+        self.table.intern(name)
+    }
+
+    /// Appends the provisional id of each of `items`, taken whole. None is empty.
+    pub fn intern_items(&mut self, items: &Column<u8>, ids: &mut Vec<u32>) {
+        intern_items(&mut self.table, items, ids);
+    }
+
+    /// Replaces `ids` with the provisional ids of records that are ready-made `words`, none of them empty. Each of
+    /// `lists` ends a record. `starts` gets the place of each word's first id in its record.
+    pub fn scan_words(
+        &mut self,
+        words: &Column<u8>,
+        lists: &[usize],
+        ids: &mut Column<u32>,
+        starts: &mut Vec<u32>,
+    ) {
+        let mut pieces = std::mem::take(&mut self.reframed);
+        pieces.clear();
+        let is_split = !self.spec.kind.splits_words();
+        if is_split {
+            dispatch!(Level::new(), simd => self.split(simd, words, &mut pieces));
+            // The line feed after each word becomes the space before the next.
+            pieces.ends.iter().for_each(|&end| pieces.values[end - 1] = b' '.into());
+        } else {
+            let is_lowered = self.spec.lowercase || self.spec.kind == TokenizerKind::BasicEnglish;
+            is_lowered.then(|| normalize::lowercase(words, &mut self.lowered));
+            intern_items(&mut self.table, if is_lowered { &self.lowered } else { words }, &mut pieces.values);
+        }
+        let start_of = |word: usize| {
+            if is_split { word.checked_sub(1).map_or(0, |before| pieces.ends[before]) } else { word }
+        };
+        let (mut first, lead) = (0, usize::from(self.bos.is_some()));
+        ids.clear();
+        starts.clear();
+        for &end in lists {
+            starts.extend((first..end).map(|word| (lead + start_of(word) - start_of(first)) as u32));
+            ids.values.extend(self.bos);
+            ids.values.extend_from_slice(
+                &pieces.values[start_of(first)..start_of(end) - usize::from(is_split && end > first)],
+            );
+            ids.values.extend(self.eos);
+            ids.close();
+            first = end;
+        }
+        self.reframed = pieces;
+    }
+
+    /// The places among the ids of `text` of the first and last token that `range` touches, if it touches any.
+    pub fn token_span(&mut self, text: &[u8], range: Range<usize>) -> Option<[u32; 2]> {
+        let kind = self.spec.kind;
+        let is_dropped = |c: char| {
+            kind.splits_words() && is_space(c) || kind == TokenizerKind::BasicEnglish && "\";:".contains(c)
+        };
+        let stretch = str::from_utf8(&text[range.clone()]).ok()?;
+        let start = range.end - stretch.trim_start_matches(is_dropped).len();
+        let stretch = stretch.trim_matches(is_dropped);
+        let first_end = start + stretch.chars().next()?.len_utf8();
+        // The start of a text has as many tokens as the whole has up to there.
+        let (mut prefix, mut ids) = (Column::default(), Column::default());
+        let mut count_until = |end: usize| {
+            prefix.clear();
+            prefix.push_text(&text[..end]);
+            self.scan(&prefix, Framing::default(), &mut ids);
+            ids.values.len() as u32 - u32::from(self.eos.is_some())
+        };
+        let first =
+            if kind.splits_words() { count_until(first_end).checked_sub(1)? } else { count_until(start) };
+        Some([first, count_until(start + stretch.len()).checked_sub(1)?])
     }
 
     /// The tokens met so far, by provisional id.
@@ -142,6 +233,16 @@ fn split_words<S: Simd, const PUNCTUATION: bool>(
         let (starts, ends) =
             edges.find::<S, PUNCTUATION>(simd, &text.values, from, &text.ends, &mut ids.ends);
         table.intern_all(&text.values, starts, ends, &mut ids.values);
+    }
+}
+
+fn intern_items(table: &mut WordTable, items: &Column<u8>, ids: &mut Vec<u32>) {
+    const BATCH: usize = 512;
+    for first in (0..items.len()).step_by(BATCH) {
+        let ranges = (first..items.len().min(first + BATCH)).map(|item| items.range(item));
+        let (starts, ends): (Vec<_>, Vec<_>) =
+            ranges.map(|item| (item.start as u32, item.end as u32 - 1)).unzip();
+        table.intern_all(&items.values, &starts, &ends, ids);
     }
 }
 

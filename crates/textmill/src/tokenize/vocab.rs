@@ -162,6 +162,15 @@ impl Vocab {
     }
 }
 
+/// From tokens that are distinct.
+impl<'a> FromIterator<&'a str> for Vocab {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(tokens: I) -> Self {
+        let mut column = Column::default();
+        tokens.into_iter().for_each(|token| column.push(token.as_bytes()));
+        Self::from_column(column)
+    }
+}
+
 fn as_text(token: &[u8]) -> &str {
     str::from_utf8(token).expect("tokens are cut from UTF-8, between characters")
 }

@@ -1,0 +1,216 @@
+//! One thread's work on a block: its records in, a column of ids out for each of the store's.
+
+use std::collections::BTreeMap;
+
+use super::columns::{ColumnPlan, Feed};
+use super::job::Job;
+use crate::read::{Block, Values};
+use crate::tokenize::{Framing, NO_TAG, NONE, Numbering, Scanner};
+use crate::{Column, Error, RecordUnit, Result};
+
+/// What has been counted in some blocks.
+#[derive(Default)]
+pub(super) struct Counts {
+    pub records: u64,
+    pub unknown: u64,
+    pub has_text: bool,
+    pub dropped: BTreeMap<String, u64>,
+}
+
+pub(super) struct Coder<'a> {
+    job: &'a Job<'a>,
+    columns: &'a [ColumnPlan],
+    pub block: Block,
+    /// For each vocabulary, what gives provisional ids, and the final ones for those met so far.
+    pub scanners: Vec<Scanner>,
+    final_ids: Vec<Vec<u32>>,
+    /// For each column, the ids of the block.
+    pub ids: Vec<Column<u32>>,
+    pub counts: Counts,
+    /// For each word of a list, the place of its first id in its record.
+    word_starts: Vec<u32>,
+    /// For each record that is left, its index in the block. Empty if none was dropped.
+    kept: Vec<usize>,
+}
+
+impl<'a> Coder<'a> {
+    pub fn new(job: &'a Job, columns: &'a [ColumnPlan], scanners: Vec<Scanner>) -> Self {
+        let (final_ids, ids) = (vec![Vec::new(); scanners.len()], vec![Column::default(); columns.len()]);
+        let (block, counts, word_starts, kept) = Default::default();
+        Self { job, columns, block, scanners, final_ids, ids, counts, word_starts, kept }
+    }
+
+    /// Parses the block into provisional ids, without the records that are too long.
+    pub fn scan(&mut self) -> Result<()> {
+        let Self { job, columns, block, scanners, ids, counts, word_starts, .. } = self;
+        block.parse(&job.reading, &mut counts.dropped)?;
+        let fault = |record: usize, fault: String| {
+            Error::input(format!("{}: {fault}", block.locate(record, b""))).with_hint("mend that record")
+        };
+        for (index, column) in columns.iter().enumerate() {
+            let (before, [ids, ..]) = ids.split_at_mut(index) else {
+                unreachable!("each column has its ids")
+            };
+            // Spans use the vocabulary of their context, which all texts of a question share.
+            let scanner = &mut scanners[column.vocab.unwrap_or(0)];
+            if let Feed::Words(field) | Feed::Tags(field) = column.feed
+                && let Some(record) = with_empty_item(&block.fields[field])
+            {
+                return Err(fault(record, format!("{} holds an empty string", column.name)));
+            }
+            match column.feed {
+                Feed::Text(field) => {
+                    let (text, chunk) = (&block.fields[field].items, &block.chunk);
+                    let is_empty_file =
+                        text.values.len() == text.len() && job.reading.unit == RecordUnit::File;
+                    counts.has_text |= !text.values.is_empty() && !is_empty_file;
+                    scanner.scan(text, Framing { continues: chunk.continues, is_open: chunk.is_open }, ids);
+                }
+                Feed::Words(field) => {
+                    counts.has_text = true;
+                    scanner.scan_words(
+                        &block.fields[field].items,
+                        &block.fields[field].lists,
+                        ids,
+                        word_starts,
+                    );
+                }
+                Feed::Tags(field) => {
+                    let Feed::Words(words) = columns[0].feed else {
+                        unreachable!("tags come with words, which are first")
+                    };
+                    let (words, tags) = (&block.fields[words], &block.fields[field]);
+                    if let Some(record) =
+                        (0..words.len()).find(|&record| words.range(record) != tags.range(record))
+                    {
+                        let (words, tags) = (words.range(record).len(), tags.range(record).len());
+                        return Err(fault(
+                            record,
+                            format!("there are {words} tokens but {tags} {}", column.name),
+                        ));
+                    }
+                    place_tags(tags, word_starts, &before[0], scanner, ids);
+                }
+                Feed::Label(field) => {
+                    ids.clear();
+                    for label in block.fields[field].items.texts().map(<[u8]>::trim_ascii) {
+                        ids.values.extend((!label.is_empty()).then(|| scanner.intern(label)));
+                        ids.close();
+                    }
+                }
+                Feed::Spans { context, answers, starts } => {
+                    let [context, answers, starts] =
+                        [context, answers, starts].map(|field| &block.fields[field]);
+                    ids.clear();
+                    for (record, text) in context.items.texts().enumerate() {
+                        for (answer, start) in answers.texts(record).zip(starts.texts(record)) {
+                            let span = byte_range(text, answer, start)
+                                .and_then(|range| scanner.token_span(text, range));
+                            let answer = String::from_utf8_lossy(answer);
+                            ids.values.extend(span.ok_or_else(|| {
+                                fault(record, format!("the answer {answer:?} is on no token of its context"))
+                            })?);
+                        }
+                        ids.close();
+                    }
+                }
+            }
+        }
+        self.drop_too_long();
+        self.counts.records += self.ids[0].len() as u64;
+        Ok(())
+    }
+
+    /// A record goes from all columns at once.
+    fn drop_too_long(&mut self) {
+        let Self { columns, ids, kept, counts, .. } = self;
+        kept.clear();
+        if columns.iter().all(|column| column.max_len.is_none()) {
+            return;
+        }
+        let fits = |&record: &usize| {
+            columns
+                .iter()
+                .zip(&*ids)
+                .all(|(column, ids)| column.max_len.is_none_or(|max| ids.range(record).len() <= max))
+        };
+        kept.extend((0..ids[0].len()).filter(fits));
+        if kept.len() < ids[0].len() {
+            *counts.dropped.entry("too_long".into()).or_default() += (ids[0].len() - kept.len()) as u64;
+            ids.iter_mut().for_each(|ids| ids.retain(|record, _| kept.binary_search(&record).is_ok()));
+        }
+    }
+
+    /// Fails on the first token that a closed `numbering` lacks, naming its place.
+    pub fn check(&mut self, vocab: usize, numbering: &Numbering) -> Result<()> {
+        let (tokens, final_ids) = (self.scanners[vocab].tokens(), &mut self.final_ids[vocab]);
+        numbering.extend(final_ids, tokens);
+        let is_checked = |column: &ColumnPlan| {
+            column.vocab == Some(vocab) && !matches!(column.feed, Feed::Tags(_)) && numbering.is_closed()
+        };
+        for (_, ids) in self.columns.iter().zip(&self.ids).filter(|(column, _)| is_checked(column)) {
+            if let Some(at) = ids.values.iter().position(|&id| final_ids[id as usize] == NONE) {
+                let (record, token) =
+                    (ids.ends.partition_point(|&end| end <= at), tokens.get(ids.values[at] as usize));
+                let place = self.block.locate(self.kept.get(record).copied().unwrap_or(record), token);
+                return Err(numbering.refusal(&place, token));
+            }
+        }
+        Ok(())
+    }
+
+    /// Turns the provisional ids into final ones.
+    pub fn renumber(&mut self, numberings: &[Numbering]) -> Result<()> {
+        for (vocab, numbering) in numberings.iter().enumerate() {
+            self.check(vocab, numbering)?;
+        }
+        for (column, ids) in self.columns.iter().zip(&mut self.ids) {
+            self.counts.unknown +=
+                column.vocab.map_or(0, |vocab| numberings[vocab].renumber(ids, &self.final_ids[vocab]));
+        }
+        // Provisional ids are needed no longer, so forgetting them now and then keeps memory flat.
+        const MAX_REMEMBERED: usize = 1 << 22;
+        for (scanner, final_ids) in self.scanners.iter_mut().zip(&mut self.final_ids) {
+            if final_ids.len() > MAX_REMEMBERED {
+                scanner.forget();
+                final_ids.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The first record whose list has an empty item.
+fn with_empty_item(list: &Values) -> Option<usize> {
+    list.items.texts().position(<[u8]>::is_empty).map(|item| list.lists.partition_point(|&end| end <= item))
+}
+
+/// Gives each word's first id its tag, and the other `tokens` none.
+fn place_tags(
+    tags: &Values,
+    word_starts: &[u32],
+    tokens: &Column<u32>,
+    scanner: &mut Scanner,
+    ids: &mut Column<u32>,
+) {
+    ids.clear();
+    ids.values.resize(tokens.values.len(), scanner.intern(NO_TAG.as_bytes()));
+    ids.ends.extend_from_slice(&tokens.ends);
+    let mut interned = Vec::new();
+    scanner.intern_items(&tags.items, &mut interned);
+    for record in 0..tags.len() {
+        let start = tokens.range(record).start;
+        tags.range(record).for_each(|word| ids.values[start + word_starts[word] as usize] = interned[word]);
+    }
+}
+
+/// Where `answer` lies in the bytes of `context`, given its `start` in code points.
+fn byte_range(context: &[u8], answer: &[u8], start: &[u8]) -> Option<std::ops::Range<usize>> {
+    let start: usize = str::from_utf8(start).ok()?.parse().ok()?;
+    let start = if context.get(..start)?.is_ascii() {
+        start
+    } else {
+        (0..context.len()).filter(|&at| context[at] & 0xc0 != 0x80).nth(start)?
+    };
+    context[start..].starts_with(answer).then_some(start..start + answer.len())
+}

@@ -1,0 +1,125 @@
+//! Settling each vocabulary: from the options where they say, and else from what was counted.
+
+use std::collections::BTreeSet;
+
+use super::columns::{Content, TEXT, Vocabs};
+use super::job::{Job, VocabSource};
+use crate::tokenize::{Learned, NO_TAG, Numbering, Scanner, Tally, Tokenizer, learn};
+use crate::{Error, LabelType, Result, Unknown, Vocab};
+
+/// For each vocabulary, its numbering if that does not depend on the text.
+pub(super) fn fixed(vocabs: &Vocabs, job: &Job) -> Result<Vec<Option<Numbering>>> {
+    let fixed =
+        vocabs.list.iter().map(|(name, content)| match content {
+            Content::Text => Ok(fixed_text(name, vocabs, job)?
+                .map(|vocab| Numbering::Text(Tokenizer { spec: job.spec, vocab }))),
+            Content::Tags => Ok(None),
+            Content::Labels => fixed_labels(name, job),
+        });
+    fixed.collect()
+}
+
+fn fixed_text(name: &str, vocabs: &Vocabs, job: &Job) -> Result<Option<Vocab>> {
+    let rules = &vocabs.rules;
+    Ok(Some(match &job.vocab {
+        VocabSource::Train => return Ok(None),
+        VocabSource::Bytes => rules.of_bytes()?,
+        VocabSource::WordList(path) => rules
+            .of_word_list(job.options.target_vocab.as_ref().filter(|_| name == "target").unwrap_or(path))?,
+        VocabSource::Store(corpus) => {
+            rules.of_store(corpus.vocab_named(name).or_else(|_| corpus.vocab())?)?
+        }
+    }))
+}
+
+fn fixed_labels(name: &str, job: &Job) -> Result<Option<Numbering>> {
+    let vocab_of = |names: &Vec<String>| names.iter().map(String::as_str).collect::<Vocab>();
+    Ok(match (job.options.classes.as_ref().map(vocab_of), job.options.label_type) {
+        (Some(spelled), _) => Some(Numbering::Names {
+            shown: job.options.class_names.as_ref().map_or(spelled.clone(), vocab_of),
+            spelled,
+        }),
+        (None, Some(LabelType::Float)) => Some(Numbering::Scores),
+        (None, _) => of_store(name, job)?
+            .map(|shown| Numbering::Names { spelled: stored_classes(job).unwrap_or(shown.clone()), shown }),
+    })
+}
+
+/// The tags or classes called `name` in the store that `--tokenizer` names.
+fn of_store(name: &str, job: &Job) -> Result<Option<Vocab>> {
+    let VocabSource::Store(corpus) = &job.vocab else { return Ok(None) };
+    let has_them = name != TEXT && corpus.manifest().vocabs.iter().any(|vocab| vocab.name == name);
+    has_them.then(|| corpus.vocab_named(name).cloned()).transpose()
+}
+
+/// How the files of that store spelled the classes that it shows by name.
+fn stored_classes(job: &Job) -> Option<Vocab> {
+    let VocabSource::Store(corpus) = &job.vocab else { return None };
+    corpus.manifest().options.get("classes")?.as_array()?.iter().map(|class| class.as_str()).collect()
+}
+
+/// A scanner for each vocabulary, for about `text_len` bytes.
+pub(super) fn scanners(
+    vocabs: &Vocabs,
+    known: &[Option<&Numbering>],
+    text_len: usize,
+    job: &Job,
+) -> Vec<Scanner> {
+    let of_rules = vocabs.rules.markers();
+    let scanner = |((_, content), known): (&(String, Content), &Option<&Numbering>)| match (content, known) {
+        (Content::Text, Some(Numbering::Text(tokenizer))) => {
+            let markers = tokenizer.vocab.marker_tokens();
+            Scanner::new(job.spec, markers.bos, markers.eos, text_len)
+        }
+        (Content::Text, _) => {
+            Scanner::new(job.spec, of_rules.bos.as_deref(), of_rules.eos.as_deref(), text_len)
+        }
+        _ => Scanner::for_names(),
+    };
+    vocabs.list.iter().zip(known).map(scanner).collect()
+}
+
+/// The numbering of the vocabulary at `index`, and for each of train's tallies its final ids. `others` are the
+/// tallies of the other splits, which only tags need.
+pub(super) fn settle(
+    vocabs: &Vocabs,
+    index: usize,
+    fixed: Option<Numbering>,
+    [train, others]: [Vec<Tally>; 2],
+    job: &Job,
+) -> Result<(Numbering, Vec<Vec<u32>>)> {
+    let (name, content) = &vocabs.list[index];
+    let numbering = match (fixed, content) {
+        (Some(numbering), _) => numbering,
+        (None, Content::Text) => {
+            let Learned { vocab, final_ids, first_left_out } = learn(train, &vocabs.rules, job.threads)?;
+            if let Some(token) = first_left_out.filter(|_| job.spec.unknown == Unknown::Error) {
+                return Err(Error::input(format!("{token:?} is in train, but is cut from the vocabulary"))
+                    .with_hint("pass --unknown map or --unknown drop"));
+            }
+            return Ok((Numbering::Text(Tokenizer { spec: job.spec, vocab }), final_ids));
+        }
+        (None, Content::Labels) => Numbering::of_labels(name, counted(&train), job.options.label_type)?,
+        (None, Content::Tags) => {
+            let is_only = vocabs.list.iter().filter(|(_, content)| *content != Content::Text).count() == 1;
+            let classes = job
+                .options
+                .classes
+                .as_ref()
+                .filter(|_| is_only)
+                .map(|classes| classes.iter().map(String::as_str).collect());
+            Numbering::of_tags(classes.or(of_store(name, job)?).as_ref(), [counted(&train), counted(&others)])
+        }
+    };
+    let final_ids = train.iter().map(|tally| {
+        let mut final_ids = Vec::new();
+        numbering.extend(&mut final_ids, &tally.tokens);
+        final_ids
+    });
+    let final_ids = final_ids.collect();
+    Ok((numbering, final_ids))
+}
+
+fn counted(tallies: &[Tally]) -> BTreeSet<&str> {
+    tallies.iter().flat_map(Tally::counted).filter(|&name| name != NO_TAG).collect()
+}
