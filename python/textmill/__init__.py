@@ -5,6 +5,7 @@
 NumPy is imported when the first array is made, so that the command line starts without it.
 """
 
+from ._batches import Batches, LeftOut, Repeat, mix
 from ._corpus import Corpus, open
 from ._native import VERSION as __version__
 from ._native import DownloadError, Error, InputError, StoreError
@@ -14,11 +15,14 @@ from ._split import Split, Tokens
 from ._vocab import Vocab
 
 __all__ = [
+    "Batches",
     "Corpus",
     "DownloadError",
     "Error",
     "InputError",
+    "LeftOut",
     "Options",
+    "Repeat",
     "Split",
     "StoreError",
     "Tokens",
@@ -26,6 +30,7 @@ __all__ = [
     "__version__",
     "catalog",
     "fetch",
+    "mix",
     "open",
     "prepare",
 ]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from . import _native
+from ._batchers import Batchers
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 ITERATION_STEP = 1 << 16
 
 
-class Split:
+class Split(Batchers):
     """A sequence of records. It pickles as its corpus and name.
 
     A record is a dict by column: int64 arrays for texts and tags, a number or None for a label, and for

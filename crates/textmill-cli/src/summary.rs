@@ -57,7 +57,8 @@ fn first_batch(corpus: &Corpus) -> Result<String> {
     const MAX_CHARS: usize = 100;
     const ROWS: usize = 3;
     let length = if corpus.manifest().tokenizer.kind.splits_words() { 10 } else { 48 };
-    let windows = corpus.split("train").and_then(|train| train.windows(ROWS, length, &Default::default()));
+    let alone = textmill::batch::Options { world_size: Some(1), ..Default::default() };
+    let windows = corpus.split("train").and_then(|train| train.windows(ROWS, length, &alone));
     let Some(windows) = windows.ok().filter(|_| corpus.vocab_size() <= MAX_VOCAB) else {
         return Ok(String::new());
     };

@@ -1,5 +1,6 @@
 //! `textmill._native`: each binding converts, releases the GIL and calls. python/textmill is its public face.
 
+mod batch;
 mod column;
 mod corpus;
 mod error;
@@ -11,6 +12,8 @@ mod vocab;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::batch::{Batches, Repeat};
     #[pymodule_export]
     use crate::column::Column;
     #[pymodule_export]

@@ -23,10 +23,14 @@ impl ReadAhead {
     /// Whether this step should read ahead. A race between threads costs only a little time.
     pub fn is_due(&self) -> bool {
         let waits = waits();
-        let has_waited = self.waits_seen.swap(waits, Relaxed) != waits;
-        let steps_left = if has_waited { STEPS } else { self.steps_left.load(Relaxed) };
-        self.steps_left.store(steps_left.saturating_sub(1), Relaxed);
-        steps_left > 0
+        if self.waits_seen.swap(waits, Relaxed) != waits {
+            self.start();
+        }
+        self.steps_left.fetch_update(Relaxed, Relaxed, |steps| steps.checked_sub(1)).is_ok()
+    }
+
+    pub fn start(&self) {
+        self.steps_left.store(STEPS, Relaxed);
     }
 }
 

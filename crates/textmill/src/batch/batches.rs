@@ -44,7 +44,7 @@ pub(super) struct Plan {
     pub batch_size: u64,
     pub ranks: Ranks,
     pub tail: Tail,
-    read_ahead: ReadAhead,
+    pub read_ahead: ReadAhead,
 }
 
 impl Plan {
@@ -126,7 +126,7 @@ pub struct LeftOut {
 #[derive(Clone)]
 pub struct Batches {
     pub(super) plan: Arc<Plan>,
-    epoch: u64,
+    pub(super) epoch: u64,
 }
 
 impl Batches {

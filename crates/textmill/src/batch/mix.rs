@@ -89,6 +89,8 @@ pub fn mix(sources: &[(Batches, f64)], options: &Options) -> Result<Batches> {
                 &format!("has the weight {weight}"),
                 "pass a finite weight above 0, or leave the source out",
             );
+        } else if batches.epoch != 0 {
+            return refuse("has an epoch of its own", "choose the epoch of the mix instead");
         } else if plan.ranks.world_size > 1 && plan.ranks != ranks {
             return refuse(
                 "has a rank of its own",

@@ -17,7 +17,7 @@ pub(super) enum Cut {
     /// The same, but the last row may be short, and a row scores only the targets that the one before lacks.
     Scored { stride: u64 },
     /// The text is `lanes` equal stretches, and row `i` continues stretch `i % lanes`.
-    Lanes { lanes: u64, time_major: bool },
+    Lanes { lanes: u64, time_major: bool, drop_last: bool },
 }
 
 pub(super) struct Windows {
@@ -72,19 +72,17 @@ impl Split {
         let ((batch_size, length), ranks) = (shape(batch_size, length)?, options.ranks()?);
         let (tokens, lanes, time_major) =
             (self.tokens().len(), batch_size * ranks.world_size, options.time_major);
+        let drop_last = options.drop_last.unwrap_or(!time_major);
         let targets = (tokens / lanes).saturating_sub(1);
-        let steps = if options.drop_last.unwrap_or(!time_major) {
-            targets / length
-        } else {
-            targets.div_ceil(length)
-        };
+        let steps = if drop_last { targets / length } else { targets.div_ceil(length) };
         if steps == 0 {
             let has = format!("{tokens} tokens, or {targets} targets a row where length is {length}");
             return Err(
                 too_short(self, &has, batch_size, ranks).with_hint("pass a smaller batch_size or length")
             );
         }
-        let windows = Windows { cut: Cut::Lanes { lanes, time_major }, length, rows: steps * lanes, tokens };
+        let windows =
+            Windows { cut: Cut::Lanes { lanes, time_major, drop_last }, length, rows: steps * lanes, tokens };
         Ok(windows.batches(self, Order(None), batch_size, ranks, Tail::Drop))
     }
 }
@@ -125,7 +123,9 @@ impl Windows {
         match self.cut {
             Cut::Whole { stride } => format!("windows {} {stride}", self.length),
             Cut::Scored { stride } => format!("eval_windows {} {stride}", self.length),
-            Cut::Lanes { time_major, .. } => format!("bptt {} {time_major}", self.length),
+            Cut::Lanes { time_major, drop_last, .. } => {
+                format!("bptt {} {time_major} {drop_last}", self.length)
+            }
         }
     }
 

@@ -1,1 +1,0 @@
-//! Each batcher against a plain description of it.
