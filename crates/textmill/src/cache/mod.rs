@@ -4,6 +4,7 @@
 
 mod aside;
 mod label;
+mod stamp;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::aside::Aside;
 pub(crate) use self::label::Label;
+pub(crate) use self::stamp::{Stamp, Stamps};
 pub use self::upkeep::Entry;
 use crate::{Context, Error, Result, Step};
 

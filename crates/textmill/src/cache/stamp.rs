@@ -1,0 +1,85 @@
+//! The quick check of whether files have changed.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+/// All that the file system tells of whether a file has changed.
+#[derive(PartialEq, Serialize)]
+pub(crate) struct Stamp {
+    size: u64,
+    modified: Option<Duration>,
+    /// Unlike the time of modification, this one cannot be set back.
+    changed: Option<Duration>,
+    inode: u64,
+}
+
+impl Stamp {
+    /// None unless `path` is a regular file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let meta = path.metadata().ok().filter(|meta| meta.is_file())?;
+        let modified = meta.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        #[cfg(unix)]
+        let (changed, inode) = {
+            use std::os::unix::fs::MetadataExt;
+            (Some(Duration::new(meta.ctime() as u64, meta.ctime_nsec() as u32)), meta.ino())
+        };
+        #[cfg(not(unix))]
+        let (changed, inode) = (modified, 0);
+        Some(Self { size: meta.len(), modified, changed, inode })
+    }
+}
+
+/// Some files, as they were at one moment.
+pub(crate) struct Stamps(Vec<(PathBuf, Stamp)>);
+
+impl Stamps {
+    /// None unless all are regular files.
+    pub fn of(paths: Vec<PathBuf>) -> Option<Self> {
+        let stamped = paths.into_iter().map(|path| Stamp::of(&path).map(|stamp| (path, stamp)));
+        stamped.collect::<Option<_>>().map(Self)
+    }
+
+    /// The first file's path.
+    pub fn first(&self) -> Option<&OsStr> {
+        self.0.first().map(|(path, _)| path.as_os_str())
+    }
+
+    /// A digest of the paths and their stamps.
+    pub fn digest(&self) -> String {
+        super::key(&Vec::from_iter(self.0.iter().map(|(path, stamp)| (path.as_os_str(), stamp))))
+    }
+
+    /// A write within the same tick of the file system's clock leaves a stamp as it was. This waits out a short
+    /// tick, and returns false if the stamps are still too fresh to be trusted later.
+    pub fn wait_until_settled(&self) -> bool {
+        const FINE_TICK: Duration = Duration::from_millis(16);
+        const COARSE_TICK: Duration = Duration::from_secs(2);
+        let tick_end = |changed: Duration| {
+            changed.saturating_add(if changed.subsec_millis() == 0 { COARSE_TICK } else { FINE_TICK })
+        };
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let wait = self
+            .0
+            .iter()
+            .filter_map(|(_, stamp)| stamp.changed.map(tick_end))
+            .max()
+            .unwrap_or_default()
+            .saturating_sub(now);
+        (wait <= FINE_TICK).then(|| std::thread::sleep(wait)).is_some()
+    }
+
+    pub fn check_unchanged(&self) -> Result<()> {
+        match self.0.iter().find(|(path, stamp)| Stamp::of(path).as_ref() != Some(stamp)) {
+            Some((path, _)) => {
+                Err(Error::input(format!("{} changed while it was being read", path.display()))
+                    .with_hint("run this again once nothing writes to it"))
+            }
+            None => Ok(()),
+        }
+    }
+}
