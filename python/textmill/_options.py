@@ -8,12 +8,27 @@ from ._corpus import Corpus
 
 Paths: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
 Source: TypeAlias = str | PathLike[str] | Sequence[PathLike[str]] | Iterable[str | Mapping[str, object]]
+Format: TypeAlias = Literal[
+    "text",
+    "jsonl",
+    "json",
+    "csv",
+    "tsv",
+    "parquet",
+    "iwslt-xml",
+    "iwslt-tags",
+    "squad",
+    "conll",
+    "conllu",
+    "story",
+    "folders",
+]
 
 
 class Options(TypedDict, total=False):
     """The keyword arguments of `prepare`: the command line's flags, with `_` for `-`."""
 
-    format: Literal["text", "jsonl"] | None
+    format: Format | None
     train: Source | None
     valid: Source | None
     test: Source | None

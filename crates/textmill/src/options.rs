@@ -197,6 +197,28 @@ choices! {
         Text,
         /// One JSON object a line
         Jsonl,
+        /// A JSON array of objects
+        Json,
+        /// Comma-separated cells, with quotes
+        Csv,
+        /// Tab-separated cells
+        Tsv,
+        /// Apache Parquet
+        Parquet,
+        /// A sentence in each `seg` element, as in IWSLT's XML and WMT's .sgm
+        IwsltXml,
+        /// A sentence a line, among IWSLT's lines of tags
+        IwsltTags,
+        /// SQuAD 1 or 2
+        Squad,
+        /// A token a line with its tags, and a blank line after each sentence
+        Conll,
+        /// Universal Dependencies' CoNLL-U
+        Conllu,
+        /// A CNN/DailyMail story a file
+        Story,
+        /// A folder for each class, and a text a file
+        Folders,
     }
 }
 

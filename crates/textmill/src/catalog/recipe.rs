@@ -69,6 +69,8 @@ pub struct Split {
     pub files: Vec<String>,
     /// The start and end of the bytes to take, where the split is a part of one file.
     pub bytes: Option<[u64; 2]>,
+    /// The names of its columns, where they are not those of the option `columns`.
+    pub columns: Option<Vec<String>>,
     /// The records that it must have under the recipe's own options.
     pub records: Option<u64>,
     /// The tokens that it must have under the recipe's own options, markers included.

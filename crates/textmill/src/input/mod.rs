@@ -16,7 +16,8 @@ use self::archive::ZipMember;
 pub(crate) use self::archive::{Member, is_archive_name, is_sidecar, is_system_name};
 pub(crate) use self::codec::{is_compressed, strip_compression};
 pub(crate) use self::impostor::{error_page, lfs_pointer};
-use self::slice::{Backing, Slice};
+use self::slice::Backing;
+pub(crate) use self::slice::Slice;
 use crate::{Context, Error, Result, Step};
 
 /// A source of bytes that can move between threads.
@@ -130,7 +131,7 @@ impl Input {
     }
 
     /// The error for a file that is not what its name says.
-    fn misnamed(&self, head: &[u8], promised: &str) -> Error {
+    pub fn misnamed(&self, head: &[u8], promised: &str) -> Error {
         let name = &self.name;
         match error_page(head) {
             Some(what) => Error::input(format!("{name} is {what}")).with_hint("download it again"),
@@ -176,7 +177,7 @@ impl Input {
     }
 
     /// The decompressed content with random access: in place where it lies bare, else in a scratch file.
-    fn seekable(&self, context: &Context) -> Result<Slice> {
+    pub fn seekable(&self, context: &Context) -> Result<Slice> {
         if let Body::Slice(slice) = &self.body {
             let (head, _) = peek(self.open_raw()?).map_err(|cause| self.failure(cause))?;
             if !is_compressed(&head) {
@@ -225,6 +226,11 @@ impl<T: Read + Seek + Send> Seekable for T {}
 fn is_damage(cause: &io::Error) -> bool {
     use io::ErrorKind::{InvalidData, InvalidInput, Other, UnexpectedEof};
     matches!(cause.kind(), UnexpectedEof | InvalidData | InvalidInput | Other)
+}
+
+/// The file name `name` without its folders.
+pub(crate) fn base_name(name: &str) -> &str {
+    name.rsplit(['/', '\\']).next().unwrap_or_default()
 }
 
 /// Reads until `buffer` is full or the input ends, so that how a pipe delivers its bytes changes nothing.

@@ -17,13 +17,13 @@ pub(super) enum Backing {
 }
 
 #[derive(Clone)]
-pub(super) struct Slice {
+pub(crate) struct Slice {
     backing: Backing,
     range: Range<u64>,
 }
 
 impl Slice {
-    pub fn whole(backing: Backing, len: u64) -> Self {
+    pub(super) fn whole(backing: Backing, len: u64) -> Self {
         Self { backing, range: 0..len }
     }
 
@@ -48,7 +48,7 @@ impl Slice {
     }
 }
 
-pub(super) struct SliceReader {
+pub(crate) struct SliceReader {
     file: Shared,
     start: u64,
     len: u64,

@@ -9,8 +9,8 @@ use super::chunks::Chunk;
 use super::dataset::Share;
 use super::decode::Charset;
 use super::rows::Rows;
-use super::{Reading, Schema, Values, jsonl, sides, text};
-use crate::{Checksum, Column, Error, OnInvalid, RecordUnit, Result};
+use super::{Reading, Schema, Values, conll, files, json, jsonl, sides, squad, table, text};
+use crate::{Checksum, Column, Error, Format, OnInvalid, RecordUnit, Result};
 
 /// How one file's bytes become records.
 #[derive(Default)]
@@ -18,7 +18,14 @@ pub(super) enum Parser {
     #[default]
     Text,
     Jsonl,
+    Json,
+    Squad,
+    Table(table::Parser),
+    Conll(conll::Parser),
     Sides(sides::Parser),
+    Files(Format),
+    #[cfg(feature = "parquet")]
+    Parquet,
 }
 
 /// What all the blocks of one file share.
@@ -38,6 +45,11 @@ pub(super) struct Raw {
     pub bytes: Column<u8>,
     /// The other side of parallel text.
     pub target: (Column<u8>, Chunk),
+    /// Where each record is a file, those files, and room to read one.
+    pub files: Vec<Chunk>,
+    pub spare: Vec<u8>,
+    #[cfg(feature = "parquet")]
+    pub piece: super::parquet::Piece,
 }
 
 /// Some whole records, or a piece of one record of plain text. Its buffers serve block after block.
@@ -51,6 +63,8 @@ pub(crate) struct Block {
     pub chunk: Chunk,
     /// Which part of the plan the block belongs to.
     pub part: usize,
+    /// Stories that the split's lists name in vain, which its first block counts.
+    pub(super) missing: usize,
     pub(super) raw: Raw,
     pub(super) plan: Arc<Plan>,
     /// Where each record is: its line in plain text, where it is empty if the records are simply the lines; its
@@ -77,6 +91,7 @@ impl Block {
         fields.resize_with(schema.fields.len(), Values::default);
         extras.clear();
         marks.clear();
+        plan.share.count(dropped, "missing_story", std::mem::take(&mut self.missing));
         if matches!(parser, Parser::Text) {
             return self.parse_text(reading, dropped);
         }
@@ -84,14 +99,29 @@ impl Block {
             values.is_list = field.kind.is_list();
             values.truncate(0);
         }
-        let is_suspect = is_suspect(&raw.bytes.values, chunk, reading)?
-            | is_suspect(&raw.target.0.values, &raw.target.1, reading)?;
+        let bytes = &raw.bytes.values;
+        let is_suspect = match parser {
+            // Their records are checked one by one.
+            Parser::Files(_) => true,
+            #[cfg(feature = "parquet")]
+            Parser::Parquet => true,
+            _ => {
+                is_suspect(bytes, chunk, reading)? | is_suspect(&raw.target.0.values, &raw.target.1, reading)?
+            }
+        };
         let place = &|mark| place(parser, raw, chunk, mark);
         let rows =
             &mut Rows { schema, reading, fields, extras, marks, place, dropped, share: *share, is_suspect };
         match parser {
             Parser::Text => Ok(()),
-            Parser::Jsonl => jsonl::parse(&raw.bytes.values, rows),
+            Parser::Jsonl => jsonl::parse(bytes, rows),
+            Parser::Json => json::parse(bytes, chunk, rows),
+            Parser::Squad => squad::parse(bytes, chunk, places, rows),
+            Parser::Table(parser) => parser.parse(bytes, chunk, places, rows),
+            Parser::Conll(parser) => parser.parse(bytes, places, rows),
+            Parser::Files(format) => files::parse(raw, *format, places, rows),
+            #[cfg(feature = "parquet")]
+            Parser::Parquet => raw.piece.parse(&chunk.name, rows),
             Parser::Sides(parser) => parser.parse(raw, places, rows),
         }
     }
@@ -138,6 +168,14 @@ impl Block {
 fn place(parser: &Parser, raw: &Raw, chunk: &Chunk, mark: usize) -> String {
     match parser {
         Parser::Sides(_) => sides::place(raw, chunk, mark),
+        Parser::Files(_) => raw.files[mark].name.to_string(),
+        #[cfg(feature = "parquet")]
+        Parser::Parquet => format!("{}, row {}", chunk.name, chunk.line + mark),
+        // A document is often one long line.
+        Parser::Json | Parser::Squad => {
+            let byte = chunk.offset + mark.saturating_sub(chunk.reopened) as u64;
+            format!("{}, byte {}", chunk.line_of(&raw.bytes.values, mark), byte + 1)
+        }
         _ => chunk.line_of(&raw.bytes.values, mark),
     }
 }

@@ -7,13 +7,16 @@ use super::block::{Parser, Plan};
 use super::chunks::{Chunks, Cuts};
 use super::dataset::{Share, SplitInputs};
 use super::sides::Sides;
-use super::{Block, Field, Kind, Reading, Schema, jsonl, object, text};
+use super::{Block, Field, Kind, Reading, Schema, conll, files, header, json, jsonl, object, squad, text};
 use crate::{Checksum, Context, Format, OnInvalid, RecordUnit, Result, Step};
 
 /// A file that is being read.
 pub(super) enum Open {
     Chunks(Chunks, Cuts),
     Sides(Sides),
+    Files(Format),
+    #[cfg(feature = "parquet")]
+    Parquet(Box<super::parquet::Parquet>),
 }
 
 /// The blocks of one split, in order.
@@ -35,6 +38,9 @@ pub(crate) struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     /// Opens the split's first file to learn its fields. A stream can be opened only once.
     pub fn new(split: &'a SplitInputs, reading: &'a Reading, context: &'a Context) -> Result<Self> {
+        if let Some((_, error)) = split.missing.as_ref().filter(|_| reading.on_invalid != OnInvalid::Skip) {
+            return Err(error.clone());
+        }
         let total = split.inputs.iter().chain(&split.targets).map(|input| input.size()).sum();
         let (schema, index, open, done, checksum) = Default::default();
         let mut blocks = Self {
@@ -82,16 +88,52 @@ impl<'a> Blocks<'a> {
                     chunks.next(&mut raw.bytes.values, size, cuts, &mut self.checksum)?
                 }
                 Open::Sides(sides) => sides.next(raw, size, &mut self.checksum)?,
+                #[cfg(feature = "parquet")]
+                Open::Parquet(parquet) => {
+                    parquet.next(&mut raw.piece, &plan.places, size, &mut self.checksum)?
+                }
+                &mut Open::Files(format) => {
+                    (block.part, block.plan) = (self.parts[self.index], plan.clone());
+                    self.take_files(block, format)?;
+                    return self.report();
+                }
             };
             if let Some(chunk) = chunk {
                 (block.chunk, block.part, block.plan) = (chunk, self.parts[self.index], plan.clone());
-                let done = self.done.load(Ordering::Relaxed);
-                return self.context.report(Step::Read, &self.split.name, done, self.total).map(|()| true);
+                return self.report();
             }
             self.index += 1;
             self.open_next()?;
         }
         Ok(false)
+    }
+
+    /// Takes files that are a record each, until the block is full or its part ends.
+    fn take_files(&mut self, block: &mut Block, format: Format) -> Result<()> {
+        block.chunk = Default::default();
+        block.missing =
+            self.split.missing.as_ref().filter(|_| self.index == 0).map_or(0, |(count, _)| *count);
+        block.raw.bytes.clear();
+        block.raw.files.clear();
+        while block.raw.bytes.values.len() < self.reading.block_size
+            && self.parts.get(self.index) == Some(&block.part)
+            && self.format() == format
+        {
+            let input = &self.split.inputs[self.index];
+            files::take(input, format, &mut block.raw, self.reading, &self.done, &mut self.checksum)?;
+            self.index += 1;
+        }
+        self.open_next()
+    }
+
+    fn report(&self) -> Result<bool> {
+        let done = self.done.load(Ordering::Relaxed);
+        self.context.report(Step::Read, &self.split.name, done, self.total).map(|()| true)
+    }
+
+    /// The format of the input at `index`.
+    fn format(&self) -> Format {
+        self.split.format.unwrap_or_else(|| self.reading.format_of(&self.split.inputs[self.index].name))
     }
 
     /// Opens the first input from `index` on that is not empty.
@@ -110,16 +152,50 @@ impl<'a> Blocks<'a> {
     /// The input at `index`, how to parse it, and its fields. None if it is too empty to have any.
     fn open_input(&self) -> Result<Option<(Open, Parser, Vec<Field>)>> {
         let (input, reading) = (&self.split.inputs[self.index], self.reading);
-        let (format, target) = (reading.format_of(&input.name), self.split.targets.get(self.index));
-        if target.is_some() {
-            return Sides::open(input, target, reading, &self.done).map(Some);
+        let (mut format, target) = (self.format(), self.split.targets.get(self.index));
+        let of_files = |names: [&str; 2]| {
+            let fields = names.map(|name| Field::new(name, Kind::Text)).into();
+            Ok(Some((Open::Files(format), Parser::Files(format), fields)))
+        };
+        match format {
+            _ if target.is_some() => return Sides::open(input, target, reading, &self.done).map(Some),
+            Format::IwsltXml | Format::IwsltTags => {
+                return Sides::open(input, None, reading, &self.done).map(Some);
+            }
+            Format::Story => return of_files(["article", "abstract"]),
+            Format::Folders => return of_files(["text", "label"]),
+            Format::Parquet => return self.open_parquet().map(Some),
+            _ => {}
         }
         let mut chunks = Chunks::open(input, reading.charset, self.done.clone())?;
+        if matches!(format, Format::Json | Format::Jsonl) {
+            format = json::format(&mut chunks, format, reading)?;
+        }
+        let columns = self.split.columns.as_deref().or(reading.options.columns.as_deref());
         let described = match format {
-            Format::Text => Some((self.text_cuts(), Parser::Text, vec![Field::new("text", Kind::Text)])),
             Format::Jsonl => jsonl::open(&mut chunks, reading)?,
+            Format::Json => json::open(&mut chunks, reading)?,
+            Format::Squad => Some(squad::open(reading)),
+            Format::Csv | Format::Tsv => header::open(&mut chunks, format, columns, reading)?,
+            Format::Conll | Format::Conllu => conll::open(&mut chunks, format, columns, reading)?,
+            _ if reading.pair.is_some() => header::open(&mut chunks, Format::Tsv, columns, reading)?,
+            _ => Some((self.text_cuts(), Parser::Text, vec![Field::new("text", Kind::Text)])),
         };
         Ok(described.map(|(cuts, parser, found)| (Open::Chunks(chunks, cuts), parser, found)))
+    }
+
+    #[cfg(feature = "parquet")]
+    fn open_parquet(&self) -> Result<(Open, Parser, Vec<Field>)> {
+        let input = &self.split.inputs[self.index];
+        let (parquet, found) = super::parquet::Parquet::open(input, self.done.clone(), self.context)?;
+        Ok((Open::Parquet(parquet.into()), Parser::Parquet, found))
+    }
+
+    #[cfg(not(feature = "parquet"))]
+    fn open_parquet(&self) -> Result<(Open, Parser, Vec<Field>)> {
+        let message =
+            format!("{} is Parquet, which this build cannot read", self.split.inputs[self.index].name);
+        Err(crate::Error::input(message).with_hint("turn on the crate's `parquet` feature"))
     }
 
     fn plan(&mut self, parser: Parser, found: Vec<Field>, file: &str) -> Result<Arc<Plan>> {
@@ -129,7 +205,7 @@ impl<'a> Blocks<'a> {
         };
         self.schema = Some(schema.clone());
         // Each JSON record names its own fields.
-        let is_json = matches!(parser, Parser::Jsonl);
+        let is_json = matches!(parser, Parser::Jsonl | Parser::Json);
         let places = if is_json { Vec::new() } else { schema.places(&found, file, self.reading)? };
         Ok(Arc::new(Plan { schema, parser, places, share: self.split.share }))
     }

@@ -21,7 +21,20 @@ const MAX_WORD: usize = 16 << 20;
 /// How much of a file tells its fields and its dialect.
 const HEAD: usize = 64 << 10;
 
-type Between = dyn Fn(&[u8]) -> Option<usize> + Send + Sync;
+type Between = dyn Fn(&[u8]) -> Option<Cut> + Send + Sync;
+
+/// A place to cut between records.
+pub(super) struct Cut {
+    pub at: usize,
+    /// Goes before the rest, to open again what the cut leaves unclosed. It holds no line feed.
+    pub reopening: Vec<u8>,
+}
+
+impl From<usize> for Cut {
+    fn from(at: usize) -> Self {
+        Self { at, reopening: Vec::new() }
+    }
+}
 
 /// Where an input may be cut.
 pub(super) struct Cuts {
@@ -36,7 +49,12 @@ pub(super) struct Cuts {
 impl Cuts {
     /// For records of whole lines, which are held whole.
     pub fn at(between: impl Fn(&[u8]) -> Option<usize> + Send + Sync + 'static) -> Self {
-        Self { between: Box::new(between), within: None, needs_lines: true }
+        Self { needs_lines: true, ..Self::reopened(move |bytes| between(bytes).map(Cut::from)) }
+    }
+
+    /// For the elements of a document, which are held whole.
+    pub fn reopened(between: impl Fn(&[u8]) -> Option<Cut> + Send + Sync + 'static) -> Self {
+        Self { between: Box::new(between), within: None, needs_lines: false }
     }
 }
 
@@ -51,6 +69,10 @@ pub(crate) struct Chunk {
     pub continues: bool,
     /// Whether the chunk is a piece of one record, which goes on in the next.
     pub is_open: bool,
+    /// Where in the decoded file its own bytes start, and how many were put before them to reopen a document.
+    pub(super) offset: u64,
+    pub(super) reopened: usize,
+    pub(super) is_last: bool,
 }
 
 pub(super) struct Chunks {
@@ -94,7 +116,7 @@ impl Chunks {
         let mut head = std::mem::take(&mut self.carry);
         let (cut, _) = self.read_to_cut(head.len(), &mut head, HEAD, cuts)?;
         self.carry = head;
-        Ok(&self.carry[..cut])
+        Ok(&self.carry[..cut.at])
     }
 
     /// Adds to the first `len` bytes of `buffer` until it has about `size` and a cut. The cut may be an open one.
@@ -104,7 +126,7 @@ impl Chunks {
         buffer: &mut Vec<u8>,
         size: usize,
         cuts: &Cuts,
-    ) -> Result<(usize, bool)> {
+    ) -> Result<(Cut, bool)> {
         let mut wanted = self.first_size.take().unwrap_or(size).min(size);
         loop {
             if let Some(reader) = self.reader.as_mut().filter(|_| len < wanted) {
@@ -117,7 +139,7 @@ impl Chunks {
                 refuse_binary(&self.next.name, buffer)?;
             }
             if len < wanted {
-                return Ok((len, false));
+                return Ok((len.into(), false));
             } else if let Some(cut) = (cuts.between)(&buffer[..wanted]) {
                 return Ok((cut, false));
             }
@@ -127,7 +149,7 @@ impl Chunks {
             if let Some(cut) =
                 cuts.within.filter(|_| !may_be_no_record).and_then(|within| within(&buffer[..wanted]))
             {
-                return Ok((cut, true));
+                return Ok((cut.into(), true));
             }
             let limit = if cuts.within.is_some() { MAX_WORD } else { MAX_RECORD };
             if wanted > limit {
@@ -150,30 +172,32 @@ impl Chunks {
         }
         buffer.resize(buffer.len().max(self.carry.len()), 0);
         buffer[..self.carry.len()].copy_from_slice(&self.carry);
-        let (cut, is_open) = self.read_to_cut(self.carry.len(), buffer, size, cuts)?;
+        let (Cut { at: cut, reopening }, is_open) = self.read_to_cut(self.carry.len(), buffer, size, cuts)?;
         self.is_done = self.reader.is_none() && cut == buffer.len();
         self.carry.clear();
+        self.carry.extend_from_slice(&reopening);
         self.carry.extend_from_slice(&buffer[cut..]);
         buffer.truncate(cut);
-        checksum.update(buffer);
+        checksum.update(&buffer[self.next.reopened..]);
 
-        let chunk = Chunk { is_open, ..self.next.clone() };
+        let chunk = Chunk { is_open, is_last: self.is_done, ..self.next.clone() };
+        self.next.offset += (cut - self.next.reopened) as u64;
+        self.next.reopened = reopening.len();
         self.next.continues = is_open;
         self.next.line += memchr_iter(b'\n', buffer).count();
         if cuts.needs_lines && self.next.line == 1 {
             self.has_cr |= memchr(b'\r', buffer).is_some();
             if self.has_cr && self.is_done {
-                return Err(Error::input(format!(
-                    "{} has carriage returns (CR) but no line feed (LF)",
-                    chunk.name
-                ))
-                .with_hint(
-                    r"lines end at LF or CRLF: convert it with `tr '\r' '\n'`, or pass --record file",
-                ));
+                return Err(only_carriage_returns(&chunk.name));
             }
         }
         Ok(Some(chunk))
     }
+}
+
+pub(super) fn only_carriage_returns(name: &str) -> Error {
+    Error::input(format!("{name} has carriage returns (CR) but no line feed (LF)"))
+        .with_hint(r"lines end at LF or CRLF: convert it with `tr '\r' '\n'`, or pass --record file")
 }
 
 /// Text may hold the odd NUL. Many of them mean a binary file, or UTF-16 that would pass for UTF-8.

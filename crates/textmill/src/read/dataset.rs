@@ -5,6 +5,7 @@ use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
+use super::arrange::Arrangement;
 use super::decode::Charset;
 use super::source::{Found, Located};
 use super::{Reading, splits};
@@ -22,13 +23,19 @@ pub(crate) struct Dataset {
     left_out: Vec<Input>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct SplitInputs {
     pub name: String,
     pub inputs: Vec<Input>,
     /// The other side of each input, in parallel text.
     pub targets: Vec<Input>,
     pub(super) share: Share,
+    /// The format, where it is the arrangement of the files that tells it.
+    pub(super) format: Option<Format>,
+    /// A recipe's names for this split's own columns.
+    pub(super) columns: Option<Vec<String>>,
+    /// How many stories its lists name in vain, and the error for that.
+    pub(super) missing: Option<(usize, Error)>,
 }
 
 /// Which of its inputs' records a split holds, by a hash of their text, so that duplicates stay together.
@@ -99,7 +106,7 @@ impl std::fmt::Display for SplitFiles {
 
 impl SplitInputs {
     fn new(name: String, inputs: Vec<Input>) -> Self {
-        Self { name, inputs, targets: Vec::new(), share: Share::All }
+        Self { name, inputs, ..Self::default() }
     }
 
     /// The part that each input belongs to. Inputs added at the end leave the earlier ones' parts as they were.
@@ -136,7 +143,8 @@ impl Dataset {
         }
         let mut dataset = Self { splits: Vec::new(), left_out: Vec::new() };
         let free = Vec::from_iter(&others);
-        for (file, split) in free.iter().zip(splits::assign(&free)?) {
+        let arrangement = Arrangement::of(&free, &chosen, reading)?;
+        for (file, split) in free.iter().zip(arrangement.assign(&free, reading)?) {
             match split {
                 Some(split) if chosen.iter().any(|other| other.split.as_deref() == Some(split)) => {
                     let reason =
@@ -144,6 +152,7 @@ impl Dataset {
                     return Err(splits::ambiguous(reason));
                 }
                 Some(split) => dataset.add(split, file.input.clone()),
+                None if arrangement.pools(&file.input) => {}
                 None => dataset.left_out.push(file.input.clone()),
             }
         }
@@ -156,10 +165,21 @@ impl Dataset {
             }
         }
         dataset.add_targets(targets)?;
-        if let Some((_, obtained)) = recipe {
+        if let Some((recipe, obtained)) = recipe {
             let mut of_recipe = obtained.splits(context)?;
             of_recipe.retain(|(name, _)| dataset.split(name).is_none());
-            dataset.splits.extend(of_recipe.into_iter().map(|(name, inputs)| SplitInputs::new(name, inputs)));
+            for (name, inputs) in of_recipe {
+                let columns = recipe.split(&name)?.columns.clone();
+                dataset.splits.push(SplitInputs { columns, ..SplitInputs::new(name, inputs) });
+            }
+        }
+        for split in &mut dataset.splits {
+            dataset.left_out.extend(arrangement.settle(split, reading)?);
+        }
+        dataset.left_out.extend(arrangement.unlisted(&dataset.splits));
+        if dataset.splits.is_empty() {
+            return Err(Error::input(format!("no file is in a split: {}", dataset.layout().left_out))
+                .with_hint("name the files with --train, --valid and --test"));
         }
         if let Some(fraction) = options.valid_fraction {
             dataset.set_valid_apart(fraction, reading, context)?;
@@ -223,9 +243,11 @@ impl Dataset {
         let train = self.splits.iter_mut().find(|split| split.name == "train");
         let train =
             train.ok_or_else(|| Error::argument("--valid-fraction needs a train split to take from"))?;
-        let mut valid = SplitInputs::new("valid".into(), Vec::new());
+        let (format, columns) = (train.format, train.columns.clone());
+        let mut valid = SplitInputs { name: "valid".into(), format, columns, ..SplitInputs::default() };
         let files_are_records = reading.unit == RecordUnit::File
             && train.targets.is_empty()
+            && train.format.is_none()
             && train.inputs.iter().all(|input| reading.format_of(&input.name) == Format::Text);
         for input in &mut train.inputs {
             let tail;

@@ -25,6 +25,18 @@ pub(super) fn mask<const N: usize>(bytes: &[u8], at: usize, wanted: &[u8], floor
     })
 }
 
+/// The place of the first byte from `at` on that is one of `wanted`, or else the length of `bytes`.
+#[inline(always)]
+pub(super) fn find<const N: usize>(bytes: &[u8], mut at: usize, wanted: &[u8]) -> usize {
+    while at < bytes.len() {
+        match mask::<N>(bytes, at, wanted, 0) {
+            0 => at += N,
+            bits => return at + bits.trailing_zeros() as usize,
+        }
+    }
+    bytes.len()
+}
+
 fn slow_mask(bytes: &[u8], wanted: &[u8], floor: u8) -> u64 {
     bytes.iter().rfold(0, |bits, byte| bits << 1 | u64::from(wanted.contains(byte) || *byte < floor))
 }

@@ -1,13 +1,23 @@
 //! From sources to blocks of records: finding the files, choosing their splits, and the one reading loop.
 
+mod arrange;
 mod block;
 mod blocks;
 mod chunks;
+mod conll;
 mod dataset;
 mod decode;
+mod files;
+mod folders;
+mod header;
+mod iwslt;
+mod json;
 mod jsonl;
 mod marks;
 mod object;
+mod pairs;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod reading;
 mod rows;
 mod scan;
@@ -15,6 +25,9 @@ mod schema;
 mod sides;
 mod source;
 mod splits;
+mod squad;
+mod story;
+mod table;
 mod text;
 mod values;
 

@@ -2,8 +2,9 @@
 
 use super::chunks::Cutter;
 use super::decode::Charset;
+use super::header::{character, named_columns};
 use super::text;
-use crate::input::strip_compression;
+use crate::input::{base_name, strip_compression};
 use crate::{Error, Format, OnInvalid, Options, RecordUnit, Result};
 
 /// How to read a dataset's files.
@@ -14,6 +15,9 @@ pub(crate) struct Reading {
     pub(super) on_invalid: OnInvalid,
     /// The source's language and the target's.
     pub(super) pair: Option<[String; 2]>,
+    pub(super) delimiter: Option<u8>,
+    /// What the options say of quotes, which may be that there are none.
+    pub(super) quote: Option<Option<u8>>,
     /// Leaves out the fields that have no role, and insists on a text.
     pub roles_only: bool,
     pub unit: RecordUnit,
@@ -38,11 +42,23 @@ impl Reading {
         } else if let Some(twice) = classes.as_deref().and_then(repeated).or(repeated(&options.field)) {
             return Err(Error::argument(format!("{twice:?} is named twice")));
         }
+        let delimiter =
+            options.delimiter.as_deref().map(|value| character("delimiter", value)).transpose()?.flatten();
+        let quote = options.quote.as_deref().map(|value| character("quote", value)).transpose()?;
+        if delimiter.is_some() && quote == Some(delimiter) {
+            return Err(Error::argument("--delimiter and --quote must differ"));
+        } else if options.columns.as_ref().is_some_and(|names| named_columns(names).0.is_empty()) {
+            return Err(Error::argument("--columns names no column"));
+        } else if options.pair.is_none() && (options.valid_set.is_some() || options.test_set.is_some()) {
+            return Err(Error::argument("--valid-set and --test-set need --pair"));
+        }
         Ok(Self {
             options: options.clone(),
             charset,
             on_invalid: options.on_invalid.unwrap_or_default(),
             pair: options.pair.as_deref().map(languages).transpose()?,
+            delimiter,
+            quote,
             roles_only: false,
             unit: options.record.unwrap_or_default(),
             cutter: Some(text::last_char_start),
@@ -53,10 +69,20 @@ impl Reading {
     /// The format that the options, or else the file's name, give.
     pub(super) fn format_of(&self, name: &str) -> Format {
         self.options.format.unwrap_or_else(|| {
-            let name =
-                strip_compression(name).rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
+            let name = strip_compression(base_name(name)).to_ascii_lowercase();
             match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
                 "jsonl" | "ndjson" => Format::Jsonl,
+                "json" => Format::Json,
+                "csv" => Format::Csv,
+                "tsv" | "tab" => Format::Tsv,
+                "parquet" | "pq" => Format::Parquet,
+                "xml" | "sgm" | "sgml" => Format::IwsltXml,
+                "conll" | "iob" | "iob2" | "bio" => Format::Conll,
+                "conllu" => Format::Conllu,
+                "story" => Format::Story,
+                _ if name.starts_with("train.tags.") => Format::IwsltTags,
+                _ if self.delimiter.is_some() => Format::Csv,
+                _ if self.options.columns.is_some() || self.options.header => Format::Tsv,
                 _ => Format::Text,
             }
         })

@@ -70,7 +70,8 @@ impl Rows<'_> {
         self.share.count(self.dropped, reason, 1);
     }
 
-    fn undo(&mut self) {
+    /// Takes back what was written of a record.
+    pub fn undo(&mut self) {
         let len = self.len();
         self.fields.iter_mut().for_each(|values| values.truncate(len));
         self.extras.truncate(self.extras.partition_point(|(record, _)| *record < len));

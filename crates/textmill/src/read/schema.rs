@@ -114,20 +114,23 @@ impl Schema {
         schema.rename(&["answers.text", "answers.answer_start"], ["answers", "answer_start"]);
 
         let options = &reading.options;
-        let mut texts = Vec::from_iter(options.field.iter().map(String::as_str));
+        let mut texts = options.field.clone();
         if texts.is_empty() {
             let mut usual = USUAL_TEXTS.iter().skip(has_sides.into());
+            let usual = usual.find(|names| names.iter().all(|name| schema.find(name).is_some()));
             // A treebank's `text` is its tokens over again, without their tags.
-            let is_tagged = schema.find("tokens").is_some() && schema.with_role(Role::Tags).next().is_some();
-            let first = usual.find(|names| names.iter().all(|name| schema.find(name).is_some()));
-            texts = if is_tagged { vec!["tokens"] } else { first.map_or(Vec::new(), |names| names.to_vec()) };
+            let tagged = schema.find("tokens").filter(|_| schema.has(Role::Tags));
+            texts = match schema.with_role(Role::Tokens).next().or(tagged) {
+                Some(tokens) => vec![schema.fields[tokens].name.clone()],
+                None => usual.into_iter().copied().flatten().map(|&name| name.into()).collect(),
+            };
         }
         if texts.is_empty() && reading.roles_only {
             return Err(lacks(&schema, "field \"text\"".into(), "name the text's field with --field"));
         }
         let usual_tags = Vec::from_iter(schema.with_role(Role::Tags));
         schema.fields.iter_mut().for_each(|field| field.role = Role::Other);
-        for name in texts {
+        for name in &texts {
             let Some(index) = schema.find(name) else {
                 let hint = "name one of those with --field, or another layout with --format";
                 return Err(lacks(&schema, format!("field {name:?}"), hint));
@@ -145,7 +148,9 @@ impl Schema {
             Some(index) if !schema.fields[index].kind.is_list() => {
                 schema.give(index, label, Role::Label, reading)
             }
-            Some(index) if schema.has(Role::Tokens) => schema.give(index, label, Role::Tags, reading),
+            Some(index) if options.label.is_some() && schema.has(Role::Tokens) => {
+                schema.give(index, label, Role::Tags, reading)
+            }
             Some(_) if options.label.is_some() => {
                 return Err(Error::input(format!("{file}: the label {label:?} is a list"))
                     .with_hint("a list is read as tags, beside a list of tokens that --field names"));

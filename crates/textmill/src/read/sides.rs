@@ -9,20 +9,24 @@ use super::block::{self, Raw};
 use super::blocks::Open;
 use super::chunks::{Chunk, Chunks, Cuts};
 use super::rows::{Parsed, Rows};
-use super::{Field, Kind, Reading, text};
+use super::{Field, Kind, Reading, iwslt, text};
 use crate::input::Input;
 use crate::{Checksum, Column, Error, Format, Result};
 
 /// How one side lays out its sentences.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Layout {
     Lines,
+    Tags,
+    Xml,
 }
 
 impl Layout {
     fn of(input: &Input, reading: &Reading) -> Result<Self> {
         match reading.format_of(&input.name) {
             Format::Text => Ok(Self::Lines),
+            Format::IwsltTags => Ok(Self::Tags),
+            Format::IwsltXml => Ok(Self::Xml),
             _ => Err(Error::input(format!(
                 "{} is not plain text, so it cannot be one side of a pair",
                 input.name
@@ -32,17 +36,41 @@ impl Layout {
     }
 
     fn cuts(self) -> Cuts {
-        Cuts::at(text::after_last_line)
+        match self {
+            Self::Xml => {
+                Cuts::reopened(|bytes| iwslt::segments(bytes, false).last().map(|segment| segment.end.into()))
+            }
+            _ => Cuts::at(text::after_last_line),
+        }
     }
 
     /// Adds the ends of the records in the column's bytes from `from` on. A record takes in what lies before it.
-    fn find_ends(self, column: &mut Column<u8>, from: usize) {
-        column.ends.extend(memchr_iter(b'\n', &column.values[from..]).map(|at| from + at + 1));
+    fn find_ends(self, Column { values, ends }: &mut Column<u8>, from: usize) {
+        let line_ends = memchr_iter(b'\n', &values[from..]).map(|at| from + at + 1);
+        let mut start = from;
+        match self {
+            Self::Lines => ends.extend(line_ends),
+            Self::Tags => ends.extend(
+                line_ends
+                    .filter(|&end| !iwslt::is_metadata(&values[std::mem::replace(&mut start, end)..end])),
+            ),
+            Self::Xml => {
+                ends.extend(iwslt::segments(&values[from..], true).map(|segment| from + segment.end))
+            }
+        }
     }
 
     /// Adds the sentence of `record` to `text`.
+    #[inline]
     fn sentence(self, record: &[u8], text: &mut Vec<u8>) -> Parsed {
-        text.extend_from_slice(text::without_line_end(record));
+        let line = text::without_line_end(record);
+        match self {
+            Self::Lines => text.extend_from_slice(line),
+            Self::Tags => {
+                text.extend_from_slice(text::trim(&line[text::after_last_line(line).unwrap_or(0)..]))
+            }
+            Self::Xml => return iwslt::segment_text(record, text),
+        }
         Ok(())
     }
 }
@@ -143,13 +171,20 @@ impl Sides {
             }
             return Ok(Some(self.0[0].take(count, &mut raw.bytes)));
         }
+        if let Some(side) =
+            self.0.iter().find(|side| side.layout == Layout::Xml && side.taken + side.ready.len() == 0)
+        {
+            return Err(Error::input(format!("{} has no <seg> element", side.start.name))
+                .with_hint("to read it as it stands, pass --format text"));
+        }
         // Empty lines at the end of one side shift nothing.
         if let [source, target] = &mut self.0[..]
             && !(source.drain(size)? & target.drain(size)?)
         {
             let (source_name, target_name) = (&source.start.name, &target.start.name);
+            let unit = if source.layout == Layout::Lines { "lines" } else { "sentences" };
             let message =
-                format!("{source_name} has {} lines but {target_name} has {}", source.taken, target.taken);
+                format!("{source_name} has {} {unit} but {target_name} has {}", source.taken, target.taken);
             return Err(Error::input(message).with_hint("the two sides of a pair must have a sentence each"));
         }
         *checksum = self.0.iter().fold(*checksum, |before, side| before.then(side.checksum));

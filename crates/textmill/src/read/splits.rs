@@ -15,11 +15,13 @@ pub(crate) fn find_split(name: &str, names: &[&str]) -> Result<usize> {
     })
 }
 
-fn split_of_word(word: &str) -> Option<&'static str> {
+pub(super) fn split_of_word(word: &str) -> Option<&'static str> {
     match word {
         "train" | "training" | "trainset" => Some("train"),
-        "valid" | "validation" | "val" | "dev" | "validset" | "valset" | "devset" => Some("valid"),
-        "test" | "testing" | "testset" => Some("test"),
+        "valid" | "validation" | "val" | "dev" | "validset" | "valset" | "devset" | "newsdev" => {
+            Some("valid")
+        }
+        "test" | "testing" | "testset" | "tst" | "newstest" => Some("test"),
         _ => None,
     }
 }

@@ -24,6 +24,26 @@ pub(super) fn is_blank(bytes: &[u8]) -> bool {
     matches!(rest[0], 0xc2 | 0xe1..=0xe3) && text().is_ok_and(|text| text.chars().all(is_space))
 }
 
+/// `bytes` as Python's `str.strip()` leaves them.
+#[inline]
+pub(super) fn trim(bytes: &[u8]) -> &[u8] {
+    let bytes = bytes.trim_ascii();
+    let may_start = matches!(bytes, [0..0x20 | 0xc2 | 0xe1..=0xe3, ..]);
+    if may_start || matches!(bytes, [.., 0..0x20] | [.., 0xc2, _] | [.., 0xe1..=0xe3, _, _]) {
+        return simdutf8::basic::from_utf8(bytes)
+            .map_or(bytes, |text| text.trim_matches(is_space).as_bytes());
+    }
+    bytes
+}
+
+/// Trims the part of `text` from `start` on.
+pub(super) fn trim_from(text: &mut Vec<u8>, start: usize) {
+    let kept = trim(&text[start..]);
+    let (from, len) = (kept.as_ptr().addr() - text.as_ptr().addr(), kept.len());
+    text.truncate(from + len);
+    text.drain(start..from);
+}
+
 pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
     memrchr(b'\n', bytes).map(|at| at + 1)
 }

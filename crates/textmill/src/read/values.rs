@@ -8,6 +8,7 @@ use crate::Column;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Values {
     /// One item for each record, or for a list kind all the lists' items. Each has a closing line feed.
+    /// A null within a list, which only Parquet has, is an empty item.
     pub items: Column<u8>,
     /// For a list kind, the index just past each record's last item.
     pub lists: Vec<usize>,
@@ -54,6 +55,14 @@ impl Values {
 
     pub(super) fn close_list(&mut self) {
         self.lists.push(self.items.len());
+    }
+
+    /// Adds `record` of `other`.
+    pub(super) fn push_from(&mut self, other: &Self, record: usize) {
+        other.range(record).for_each(|item| self.items.push(other.items.get(item)));
+        if self.is_list {
+            self.close_list();
+        }
     }
 
     pub(super) fn push_null(&mut self) {

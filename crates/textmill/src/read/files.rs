@@ -1,0 +1,51 @@
+//! Formats in which each file is a record. A block takes many files.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use super::block::{Raw, is_suspect};
+use super::chunks::{Chunks, Cuts};
+use super::rows::Rows;
+use super::text::lines;
+use super::{Reading, folders, story};
+use crate::input::Input;
+use crate::{Checksum, Format, Result};
+
+/// Adds the file `input` to `raw`.
+pub(super) fn take(
+    input: &Input,
+    format: Format,
+    raw: &mut Raw,
+    reading: &Reading,
+    progress: &Arc<AtomicU64>,
+    checksum: &mut Checksum,
+) -> Result<()> {
+    let whole = Cuts { needs_lines: false, ..Cuts::at(|_| None) };
+    let mut chunks = Chunks::open(input, reading.charset, progress.clone())?;
+    raw.files.extend(chunks.next(&mut raw.spare, reading.block_size, &whole, checksum)?);
+    raw.bytes.push_text(&raw.spare);
+    if format == Format::Folders {
+        checksum.update(folders::class_of(&input.name).as_bytes());
+    }
+    Ok(())
+}
+
+pub(super) fn parse(raw: &Raw, format: Format, places: &[Option<usize>], rows: &mut Rows) -> Result<()> {
+    let mut texts = [Vec::new(), Vec::new()];
+    for (record, (bytes, file)) in raw.bytes.texts().zip(&raw.files).enumerate() {
+        rows.is_suspect = is_suspect(bytes, file, rows.reading)?;
+        texts.iter_mut().for_each(Vec::clear);
+        if format == Format::Story {
+            story::parse(bytes, &mut texts);
+        } else {
+            lines(bytes).for_each(|line| texts[0].extend(line.iter().chain(b"\n")));
+            texts[0].pop();
+            texts[1].extend_from_slice(folders::class_of(&file.name).as_bytes());
+        }
+        for (text, place) in texts.iter().zip(places) {
+            place.inspect(|&place| rows.fields[place].items.push_text(text));
+        }
+        rows.finish(record, Ok(()))?;
+    }
+    Ok(())
+}
