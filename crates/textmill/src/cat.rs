@@ -16,7 +16,7 @@ pub fn cat(
     options: &Options,
     split: Option<&str>,
     limit: Option<u64>,
-    mut out: impl Write + Send,
+    out: impl Write + Send,
     context: &Context,
 ) -> Result<BTreeMap<String, u64>> {
     let of_recipe = |recipe: &Recipe| split.unwrap_or(&recipe.splits[0].name).to_owned();
@@ -28,14 +28,23 @@ pub fn cat(
     let names = Vec::from_iter(dataset.splits.iter().map(|split| split.name.as_str()));
     let split = &dataset.splits[split.map_or(Ok(0), |name| find_split(name, &names))?];
 
-    let mut blocks = Blocks::new(split, &reading, context)?;
-    let mut workers = Vec::from_iter((0..options.thread_count()).map(|_| Worker::default()));
+    write_json(&mut Blocks::new(split, &reading, context)?, &reading, limit, out)
+}
+
+/// Writes the first `limit` records of `blocks`, and returns what was dropped.
+pub(crate) fn write_json(
+    blocks: &mut Blocks,
+    reading: &Reading,
+    limit: Option<u64>,
+    mut out: impl Write + Send,
+) -> Result<BTreeMap<String, u64>> {
+    let mut workers = Vec::from_iter((0..reading.options.thread_count()).map(|_| Worker::default()));
     let (mut remaining, mut is_done) = (limit.unwrap_or(u64::MAX), false);
     let mut dropped = BTreeMap::new();
     let result = in_order(
         &mut workers,
         |worker| blocks.take(&mut worker.block),
-        |worker| worker.format(&reading),
+        |worker| worker.format(reading),
         |Worker { json, dropped: in_block, .. }| {
             std::mem::take(in_block)
                 .into_iter()

@@ -38,7 +38,11 @@ pub(crate) struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     /// Opens the split's first file to learn its fields. A stream can be opened only once.
     pub fn new(split: &'a SplitInputs, reading: &'a Reading, context: &'a Context) -> Result<Self> {
-        if let Some((_, error)) = split.missing.as_ref().filter(|_| reading.on_invalid != OnInvalid::Skip) {
+        if let Some((_, error)) = split
+            .missing
+            .as_ref()
+            .filter(|_| reading.on_invalid != OnInvalid::Skip || split.inputs.is_empty())
+        {
             return Err(error.clone());
         }
         let total = split.inputs.iter().chain(&split.targets).map(|input| input.size()).sum();
@@ -181,6 +185,9 @@ impl<'a> Blocks<'a> {
             _ if reading.pair.is_some() => header::open(&mut chunks, Format::Tsv, columns, reading)?,
             _ => Some((self.text_cuts(), Parser::Text, vec![Field::new("text", Kind::Text)])),
         };
+        if described.is_none() {
+            chunks.require_empty()?;
+        }
         Ok(described.map(|(cuts, parser, found)| (Open::Chunks(chunks, cuts), parser, found)))
     }
 

@@ -80,6 +80,7 @@ pub(super) struct Chunks {
     /// None once all has been read.
     reader: Option<Reader>,
     is_done: bool,
+    is_all_head: bool,
     /// What was read past the last cut.
     carry: Vec<u8>,
     pub next: Chunk,
@@ -98,6 +99,7 @@ impl Chunks {
             input: input.clone(),
             reader: Some(reader),
             is_done: false,
+            is_all_head: false,
             carry: Vec::new(),
             next: Chunk { name: input.name.clone(), encoding, line: 1, ..Chunk::default() },
             first_size: input.size().and_then(|size| usize::try_from(size + 1).ok()),
@@ -111,12 +113,30 @@ impl Chunks {
         self.is_done
     }
 
-    /// The file's first records, which stay to be read: the same ones, whatever the size of a block.
+    /// The file's first records, which stay to be read: the same ones, however it is packed or cut into blocks.
     pub fn head(&mut self, cuts: &Cuts) -> Result<&[u8]> {
-        let mut head = std::mem::take(&mut self.carry);
-        let (cut, _) = self.read_to_cut(head.len(), &mut head, HEAD, cuts)?;
-        self.carry = head;
-        Ok(&self.carry[..cut.at])
+        let (mut head, mut size) = (std::mem::take(&mut self.carry), HEAD);
+        self.first_size = None;
+        loop {
+            let (Cut { at, .. }, _) = self.read_to_cut(head.len(), &mut head, size, cuts)?;
+            self.is_all_head = self.reader.is_none() && at == head.len();
+            if at >= HEAD / 2 || self.is_all_head {
+                self.carry = head;
+                return Ok(&self.carry[..at]);
+            } else if size > MAX_RECORD {
+                return Err(too_long(&self.next, cuts));
+            }
+            size = (2 * size).min(MAX_RECORD + 1);
+        }
+    }
+
+    /// For a head with no record: fails unless that is all there is.
+    pub fn require_empty(&self) -> Result<()> {
+        if self.is_all_head {
+            return Ok(());
+        }
+        Err(Error::input(format!("{} has no record in its first {} KiB", self.next.name, HEAD >> 11))
+            .with_hint("remove what comes before its first record, or name another layout with --format"))
     }
 
     /// Adds to the first `len` bytes of `buffer` until it has about `size` and a cut. The cut may be an open one.
@@ -195,7 +215,13 @@ impl Chunks {
     }
 }
 
-pub(super) fn only_carriage_returns(name: &str) -> Error {
+/// Fails if `bytes`, which are whole lines, end them with CR alone.
+pub(super) fn refuse_bare_carriage_returns(bytes: &[u8], name: &str) -> Result<()> {
+    let is_bare = memchr(b'\n', bytes).is_none() && memchr(b'\r', bytes).is_some();
+    if is_bare { Err(only_carriage_returns(name)) } else { Ok(()) }
+}
+
+fn only_carriage_returns(name: &str) -> Error {
     Error::input(format!("{name} has carriage returns (CR) but no line feed (LF)"))
         .with_hint(r"lines end at LF or CRLF: convert it with `tr '\r' '\n'`, or pass --record file")
 }

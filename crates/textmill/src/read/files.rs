@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::block::{Raw, is_suspect};
-use super::chunks::{Chunks, Cuts};
+use super::chunks::{Chunks, Cuts, refuse_bare_carriage_returns};
 use super::rows::Rows;
 use super::text::lines;
 use super::{Reading, folders, story};
@@ -36,9 +36,13 @@ pub(super) fn parse(raw: &Raw, format: Format, places: &[Option<usize>], rows: &
         rows.is_suspect = is_suspect(bytes, file, rows.reading)?;
         texts.iter_mut().for_each(Vec::clear);
         if format == Format::Story {
+            refuse_bare_carriage_returns(bytes, &file.name)?;
             story::parse(bytes, &mut texts);
         } else {
-            lines(bytes).for_each(|line| texts[0].extend(line.iter().chain(b"\n")));
+            for line in lines(bytes) {
+                texts[0].extend_from_slice(line);
+                texts[0].push(b'\n');
+            }
             texts[0].pop();
             texts[1].extend_from_slice(folders::class_of(&file.name).as_bytes());
         }

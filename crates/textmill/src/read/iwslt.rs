@@ -54,6 +54,10 @@ pub(super) fn segments(bytes: &[u8], is_last: bool) -> impl Iterator<Item = Segm
             let rest = &bytes[tag + 1..];
             let closes = rest.first() == Some(&b'/');
             at = tag + opaque_len(&bytes[tag..]).unwrap_or(1);
+            // A comment that never ends would hide the segments after it.
+            if at == bytes.len() && at > tag + 1 && !bytes.ends_with(b"-->") {
+                content = Some(at);
+            }
             if !starts_with_name(&rest[usize::from(closes)..], "seg") {
                 continue;
             }
@@ -76,7 +80,10 @@ pub(super) fn segments(bytes: &[u8], is_last: bool) -> impl Iterator<Item = Segm
 /// Adds the text of the segment that ends `record` to `text`.
 pub(super) fn segment_text(record: &[u8], text: &mut Vec<u8>) -> Parsed {
     let content = segments(record, true).next().and_then(|segment| segment.content);
-    let mut rest = trim(&record[content.ok_or_else(|| Fault::new("a <seg> and its </seg> do not match"))?]);
+    let mut rest = trim(
+        &record[content
+            .ok_or_else(|| Fault::new("a <seg> or a comment is not closed, or a </seg> was not opened"))?],
+    );
     // With no closing tag about, a word such as <unk> is text.
     let has_markup = memchr_iter(b'<', rest).any(|at| rest.get(at + 1) == Some(&b'/'));
     let start = text.len();

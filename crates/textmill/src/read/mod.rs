@@ -28,6 +28,8 @@ mod splits;
 mod squad;
 mod story;
 mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 mod values;
 

@@ -194,6 +194,9 @@ impl Rows<'_> {
         }
         for (answer, start) in answers.zip(starts) {
             let start = str::from_utf8(start).unwrap_or_default();
+            if start.starts_with('+') || start.len() > 1 && start.starts_with('0') {
+                return Err(Fault::new(format_args!("the answer's start {start:?} is not a plain number")));
+            }
             if !start
                 .parse()
                 .is_ok_and(|start| after_chars(context, start).is_some_and(|rest| rest.starts_with(answer)))

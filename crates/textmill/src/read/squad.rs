@@ -195,13 +195,23 @@ impl Walk<'_, '_> {
 
     fn answer(&mut self, json: &mut Scan) -> Parsed {
         json.object(|json, key| {
-            let (field, kind) = match key {
-                b"text" => (ANSWERS, Kind::Text),
-                b"answer_start" => (STARTS, Kind::Integer),
+            let (field, is_start) = match key {
+                b"text" => (ANSWERS, false),
+                b"answer_start" => (STARTS, true),
                 _ => return json.skip(),
             };
-            let fits = read_value(json, kind, false, &mut self.held[field])?;
-            if fits { Ok(()) } else { Err(Fault::new("an answer needs a string and a whole number")) }
+            let values = &mut self.held[field];
+            let len = values.items.len();
+            if !read_value(json, Kind::Text, is_start, values)? {
+                return Err(Fault::new("an answer needs a string and a whole number"));
+            }
+            // Annotation tools write "177" and 177.0 too.
+            if is_start && values.items.len() > len && values.items.values.ends_with(b".0\n") {
+                values.items.ends.pop();
+                values.items.values.truncate(values.items.values.len() - 3);
+                values.close_item();
+            }
+            Ok(())
         })
     }
 }

@@ -18,6 +18,8 @@ pub(super) struct Dialect {
     pub delimiter: u8,
     pub quote: Option<u8>,
     pub strips: bool,
+    /// Whether a space follows each delimiter, as in a table typed by hand.
+    pub is_spaced: bool,
 }
 
 /// A cell's bytes, within its quotes if it has them.
@@ -47,7 +49,7 @@ impl Dialect {
             at = open + 1;
             if open == bytes.len() {
                 break;
-            } else if open == 0 || [self.delimiter, b'\n'].contains(&bytes[open - 1]) {
+            } else if self.starts_cell(&bytes[..open]) {
                 note(outside..open);
                 at = find::<64>(bytes, at, &[quote]) + 1;
                 while bytes.get(at) == Some(&quote) {
@@ -58,6 +60,16 @@ impl Dialect {
         }
         note(outside..bytes.len());
         cut
+    }
+
+    /// Whether a cell starts after `before`, which starts with a row.
+    #[inline]
+    fn starts_cell(self, before: &[u8]) -> bool {
+        match *before {
+            [.., last] if last == self.delimiter || last == b'\n' => true,
+            [.., delimiter, b' '] => self.is_spaced && delimiter == self.delimiter,
+            _ => before.is_empty(),
+        }
     }
 
     /// Finds the cells of the row that starts at `at`, and returns where the next one starts.
@@ -100,7 +112,9 @@ impl Dialect {
             at += 1;
             if ends_row {
                 return Ok(at.min(bytes.len()));
-            } else if cells.len() == MAX_CELLS {
+            }
+            at += usize::from(self.is_spaced && bytes.get(at) == Some(&b' '));
+            if cells.len() == MAX_CELLS {
                 return Err(
                     Fault::new(format_args!("a row has over {MAX_CELLS} cells")).with_hint("check --format")
                 );
