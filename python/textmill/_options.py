@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     train: Source | None
     valid: Source | None
     test: Source | None
+    exclude: str | Sequence[str] | None
     valid_fraction: float | None
     target: Paths | None
     valid_target: Paths | None
@@ -75,4 +76,5 @@ class Options(TypedDict, total=False):
 
     out: str | PathLike[str] | None
     overwrite: bool
+    part_size: int | None
     threads: int | None

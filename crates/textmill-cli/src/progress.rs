@@ -40,7 +40,7 @@ pub fn clear() {
     drop(DRAWN.lock().map(|mut drawn| drawn.take()));
 }
 
-fn draw(Progress { step, subject, done, total }: Progress) {
+fn draw(Progress { step, subject, done, total, .. }: Progress) {
     // No worker waits for another's drawing.
     let Ok(mut drawn) = DRAWN.try_lock() else { return };
     let work = (step, total);

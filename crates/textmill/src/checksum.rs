@@ -27,6 +27,9 @@ impl Checksum {
 
     /// The checksum of these bytes followed by those of `next`.
     pub(crate) fn then(self, next: Self) -> Self {
+        if self.bytes == 0 || next.bytes == 0 {
+            return if self.bytes == 0 { next } else { self };
+        }
         let crc64 = crc_fast::checksum_combine(Crc64Nvme, self.crc64, next.crc64, next.bytes);
         Self { bytes: self.bytes + next.bytes, crc64 }
     }

@@ -40,6 +40,8 @@ pub struct Progress<'a> {
     pub done: u64,
     /// Bytes in all, where that is known.
     pub total: Option<u64>,
+    /// Ids made so far, where the work makes any.
+    pub tokens: Option<u64>,
 }
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -178,9 +180,11 @@ impl Context {
 
     /// Tells the observer, and fails once the work has been cancelled.
     pub(crate) fn report(&self, step: Step, subject: &str, done: u64, total: Option<u64>) -> Result<()> {
-        if let Some(observer) = &self.observer {
-            observer(Progress { step, subject, done, total });
-        }
+        self.notify(Progress { step, subject, done, total, tokens: None });
         self.check()
+    }
+
+    pub(crate) fn notify(&self, progress: Progress<'_>) {
+        self.observer.iter().for_each(|observer| observer(progress));
     }
 }

@@ -41,7 +41,7 @@ pub use column::Column;
 pub use context::{Context, Hub, Progress, Step};
 pub use error::{Error, ErrorKind, Result, printable};
 pub use options::{Format, LabelType, OnInvalid, Options, RecordUnit, Unknown, VocabOrder};
-pub use prepare::{Prepared, prepare, prepare_with};
+pub use prepare::{Planned, Prepared, Stage, plan, prepare, prepare_with, step};
 pub use read::Source;
 pub use store::{Corpus, Split};
 pub use tokenize::{Tokenizer, Vocab};

@@ -1,6 +1,6 @@
 //! The options, defined once: the same names serve in a recipe, as flags, in Python and in Rust.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -28,6 +28,10 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
     #[serde(deserialize_with = "one_or_many")]
     pub test: Vec<String>,
+    /// Leave out the files whose paths end like this name or glob
+    #[cfg_attr(feature = "clap", arg(long, value_name = "GLOB", help_heading = "Reading"))]
+    #[serde(deserialize_with = "one_or_many")]
+    pub exclude: Vec<String>,
     /// Move this share of train to valid: records picked by their content, or the tail where a file is one record
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Reading"))]
     pub valid_fraction: Option<f64>,
@@ -173,6 +177,9 @@ pub struct Options {
     /// Replace the store in --out
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Running"))]
     pub overwrite: bool,
+    /// The bytes of input in a part, which is the unit of restarting and of sharing out work (default: 1 GiB)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "BYTES", help_heading = "Running"))]
+    pub part_size: Option<NonZeroU64>,
     /// Worker threads; the result is the same for any number (default: all cores)
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Running"))]
     pub threads: Option<NonZeroUsize>,

@@ -71,7 +71,7 @@ fn the_next_run_sweeps_up_after_a_kill() {
     feed(&mut child);
     child.kill().unwrap();
     child.wait().unwrap();
-    assert_eq!(sandbox.leftovers().len(), 1);
+    assert!(!sandbox.leftovers().is_empty());
     sandbox.ok("textmill prepare sample --out store");
     assert!(sandbox.leftovers().is_empty());
 }

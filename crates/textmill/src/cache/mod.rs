@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::aside::Aside;
 pub(crate) use self::label::Label;
-pub(crate) use self::stamp::{Stamp, Stamps};
+pub(crate) use self::stamp::{COARSE_TICK, Stamp, Stamps};
 pub use self::upkeep::Entry;
 use crate::{Context, Error, Result, Step};
 
@@ -34,7 +34,7 @@ pub enum Bucket {
     Downloads,
     /// Local files taken in by `fetch --from`, which no download may be able to bring back.
     Adopted,
-    /// Downloads that were cut short, kept to be resumed.
+    /// Downloads and long jobs that were cut short, kept to be resumed.
     Partial,
     /// Stores prepared without `--out`, named by their content.
     Stores,

@@ -1,12 +1,16 @@
 //! The quick check of whether files have changed.
 
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
 use crate::{Error, Result};
+
+/// The longest tick of a file system's clock.
+pub(crate) const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// All that the file system tells of whether a file has changed.
 #[derive(PartialEq, Serialize)]
@@ -21,7 +25,16 @@ pub(crate) struct Stamp {
 impl Stamp {
     /// None unless `path` is a regular file.
     pub fn of(path: &Path) -> Option<Self> {
-        let meta = path.metadata().ok().filter(|meta| meta.is_file())?;
+        path.metadata().ok().filter(|meta| meta.is_file()).map(|meta| Self::new(&meta))
+    }
+
+    /// What of a file's stamp is the same on every machine that shares its disk.
+    pub fn shared(meta: &Metadata) -> (u64, Option<Duration>, Option<Duration>) {
+        let Self { size, modified, changed, .. } = Self::new(meta);
+        (size, modified, changed)
+    }
+
+    fn new(meta: &Metadata) -> Self {
         let modified = meta.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
         #[cfg(unix)]
         let (changed, inode) = {
@@ -30,7 +43,7 @@ impl Stamp {
         };
         #[cfg(not(unix))]
         let (changed, inode) = (modified, 0);
-        Some(Self { size: meta.len(), modified, changed, inode })
+        Self { size: meta.len(), modified, changed, inode }
     }
 }
 
@@ -58,7 +71,6 @@ impl Stamps {
     /// tick, and returns false if the stamps are still too fresh to be trusted later.
     pub fn wait_until_settled(&self) -> bool {
         const FINE_TICK: Duration = Duration::from_millis(16);
-        const COARSE_TICK: Duration = Duration::from_secs(2);
         let tick_end = |changed: Duration| {
             changed.saturating_add(if changed.subsec_millis() == 0 { COARSE_TICK } else { FINE_TICK })
         };

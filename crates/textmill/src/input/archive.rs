@@ -82,7 +82,8 @@ impl Input {
         context: &Context,
     ) -> Result<()> {
         for (names, body) in self.entries(context)? {
-            let input = Self::new(format!("{}/{}", self.name, names.join("/")), body);
+            let input =
+                Self::new(format!("{}/{}", self.name, names.join("/")), body).made_of(self.version, &names);
             let path = format!("{prefix}{}", names.join("/"));
             if depth > MAX_DEPTH || members.len() == MAX_MEMBERS {
                 let message = format!(

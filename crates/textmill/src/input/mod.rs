@@ -18,7 +18,8 @@ pub(crate) use self::codec::{is_compressed, strip_compression};
 pub(crate) use self::impostor::{error_page, lfs_pointer};
 use self::slice::Backing;
 pub(crate) use self::slice::Slice;
-use crate::{Context, Error, Result, Step};
+use crate::cache::Stamp;
+use crate::{Checksum, Context, Error, Result, Step};
 
 /// A source of bytes that can move between threads.
 pub type Reader = Box<dyn Read + Send>;
@@ -29,6 +30,8 @@ pub(crate) struct Input {
     pub name: Arc<str>,
     /// Whether the bytes are bare UTF-8 already, whatever their first few look like.
     pub is_decoded: bool,
+    /// Differs for other bytes, and is the same on every machine that sees the file. A stream has none.
+    pub version: Option<Checksum>,
     body: Body,
 }
 
@@ -41,7 +44,16 @@ enum Body {
 
 impl Input {
     fn new(name: impl Into<Arc<str>>, body: Body) -> Self {
-        Self { name: name.into(), is_decoded: false, body }
+        Self { name: name.into(), is_decoded: false, version: None, body }
+    }
+
+    /// Marks these bytes as what `step` makes of those of version `parent`.
+    fn made_of(self, parent: Option<Checksum>, step: impl std::fmt::Debug) -> Self {
+        let version = parent.map(|mut version| {
+            version.update(format!("{step:?}").as_bytes());
+            version
+        });
+        Self { version, ..self }
     }
 
     /// The file at `path`. A pipe or a device is a stream.
@@ -55,13 +67,15 @@ impl Input {
                 context,
             ));
         }
-        Ok(Self::new(name, Body::Slice(Slice::whole(Backing::Path(path.into()), meta.len()))))
+        let file = Self::new(name, Body::Slice(Slice::whole(Backing::Path(path.into()), meta.len())));
+        Ok(file.made_of(Some(Checksum::default()), (std::path::absolute(path).ok(), Stamp::shared(&meta))))
     }
 
     /// Bytes that are part of the program.
     pub fn embedded(name: &str, bytes: &'static [u8]) -> Self {
         let backing = Backing::Open(Arc::new(Mutex::new(io::Cursor::new(bytes))));
         Self::new(name, Body::Slice(Slice::whole(backing, bytes.len() as u64)))
+            .made_of(Some(Checksum::of(bytes)), name)
     }
 
     /// Bytes that can be read only once. Waiting for them ends when `context` is cancelled.
@@ -85,6 +99,17 @@ impl Input {
             Body::Zipped(_, member) => Some(member.size),
             Body::Stream(_) => None,
         }
+    }
+
+    /// Whether the bytes must be unzipped or waited for.
+    pub fn is_slow_to_read(&self) -> bool {
+        !matches!(self.body, Body::Slice(_))
+    }
+
+    /// Whether the content can be read from any place, as it lies.
+    pub fn lies_bare(&self) -> bool {
+        let head = || peek(self.open_raw().ok()?).ok();
+        !self.is_slow_to_read() && head().is_some_and(|(head, _)| !is_compressed(&head))
     }
 
     /// Reads the file as it was saved, compression and all.
@@ -173,7 +198,12 @@ impl Input {
                 whole.len()
             )));
         }
-        Ok(Self { name: strip_compression(&self.name).into(), body: Body::Slice(whole.part(range)), ..*self })
+        Ok(Self {
+            name: strip_compression(&self.name).into(),
+            body: Body::Slice(whole.part(range.clone())),
+            ..*self
+        }
+        .made_of(self.version, range))
     }
 
     /// The decompressed content with random access: in place where it lies bare, else in a scratch file.
@@ -189,7 +219,8 @@ impl Input {
 
     /// An input that holds what `reader` gives, saved to a scratch file in the cache.
     pub fn spool(&self, reader: Reader, context: &Context) -> Result<Self> {
-        Ok(Self::new(self.name.clone(), Body::Slice(self.save(reader, context)?)))
+        Ok(Self::new(self.name.clone(), Body::Slice(self.save(reader, context)?))
+            .made_of(self.version, "spooled"))
     }
 
     fn save(&self, mut reader: Reader, context: &Context) -> Result<Slice> {

@@ -2,28 +2,73 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::columns::{ColumnPlan, Feed};
 use super::job::Job;
-use crate::read::{Block, Values};
+use crate::read::{Block, SplitInputs, Values};
 use crate::tokenize::{Framing, NO_TAG, NONE, Numbering, Scanner};
-use crate::{Column, Error, RecordUnit, Result};
+use crate::{Checksum, Column, Error, RecordUnit, Result};
 
 /// What has been counted in some blocks.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Counts {
     pub records: u64,
     pub unknown: u64,
     pub has_text: bool,
     pub dropped: BTreeMap<String, u64>,
+    /// Of the text that was read.
+    pub input: Checksum,
+}
+
+impl Counts {
+    pub fn of_input(input: Checksum) -> Self {
+        Self { input, ..Self::default() }
+    }
+
+    /// Adds what was counted in `later` blocks.
+    pub fn add(&mut self, later: &Self) {
+        (self.records, self.unknown) = (self.records + later.records, self.unknown + later.unknown);
+        (self.has_text, self.input) = (self.has_text || later.has_text, self.input.then(later.input));
+        later
+            .dropped
+            .iter()
+            .for_each(|(reason, count)| *self.dropped.entry(reason.clone()).or_default() += count);
+    }
+
+    /// Fails if these, the counts of all of `split`, show that there is nothing in it.
+    pub fn require_text(&self, split: &SplitInputs) -> Result<()> {
+        let reasons =
+            Vec::from_iter(self.dropped.iter().map(|(reason, count)| format!("{count} dropped as {reason}")));
+        let (cause, hint) = match () {
+            () if self.records > 0 && self.has_text => return Ok(()),
+            () if !reasons.is_empty() => (reasons.join(", "), "loosen the option that dropped them"),
+            () if split.is_a_share() => {
+                ("--valid-fraction gave it no record".into(), "choose another fraction")
+            }
+            () => ("there is no text".into(), "check that these are the files that you meant"),
+        };
+        Err(Error::input(format!("{} is empty: {cause} in {}", split.name, split.files())).with_hint(hint))
+    }
+}
+
+/// For each vocabulary, what gives provisional ids, and the final ones for those met so far.
+pub(super) struct Memory {
+    pub scanners: Vec<Scanner>,
+    final_ids: Vec<Vec<u32>>,
+}
+
+impl Memory {
+    pub fn new(scanners: Vec<Scanner>) -> Self {
+        Self { final_ids: vec![Vec::new(); scanners.len()], scanners }
+    }
 }
 
 pub(super) struct Coder<'a> {
     job: &'a Job<'a>,
     columns: &'a [ColumnPlan],
     pub block: Block,
-    /// For each vocabulary, what gives provisional ids, and the final ones for those met so far.
-    pub scanners: Vec<Scanner>,
-    final_ids: Vec<Vec<u32>>,
+    pub memory: Memory,
     /// For each column, the ids of the block.
     pub ids: Vec<Column<u32>>,
     pub counts: Counts,
@@ -34,15 +79,16 @@ pub(super) struct Coder<'a> {
 }
 
 impl<'a> Coder<'a> {
-    pub fn new(job: &'a Job, columns: &'a [ColumnPlan], scanners: Vec<Scanner>) -> Self {
-        let (final_ids, ids) = (vec![Vec::new(); scanners.len()], vec![Column::default(); columns.len()]);
+    pub fn new(job: &'a Job, columns: &'a [ColumnPlan], memory: Memory) -> Self {
+        let ids = vec![Column::default(); columns.len()];
         let (block, counts, word_starts, kept) = Default::default();
-        Self { job, columns, block, scanners, final_ids, ids, counts, word_starts, kept }
+        Self { job, columns, block, memory, ids, counts, word_starts, kept }
     }
 
     /// Parses the block into provisional ids, without the records that are too long.
     pub fn scan(&mut self) -> Result<()> {
-        let Self { job, columns, block, scanners, ids, counts, word_starts, .. } = self;
+        let Self { job, columns, block, memory: Memory { scanners, .. }, ids, counts, word_starts, .. } =
+            self;
         block.parse(&job.reading, &mut counts.dropped)?;
         let fault = |record: usize, fault: String| {
             Error::input(format!("{}: {fault}", block.locate(record, b""))).with_hint("mend that record")
@@ -143,7 +189,7 @@ impl<'a> Coder<'a> {
 
     /// Fails on the first token that a closed `numbering` lacks, naming its place.
     pub fn check(&mut self, vocab: usize, numbering: &Numbering) -> Result<()> {
-        let (tokens, final_ids) = (self.scanners[vocab].tokens(), &mut self.final_ids[vocab]);
+        let (tokens, final_ids) = (self.memory.scanners[vocab].tokens(), &mut self.memory.final_ids[vocab]);
         numbering.extend(final_ids, tokens);
         let is_checked = |column: &ColumnPlan| {
             column.vocab == Some(vocab) && !matches!(column.feed, Feed::Tags(_)) && numbering.is_closed()
@@ -165,12 +211,13 @@ impl<'a> Coder<'a> {
             self.check(vocab, numbering)?;
         }
         for (column, ids) in self.columns.iter().zip(&mut self.ids) {
-            self.counts.unknown +=
-                column.vocab.map_or(0, |vocab| numberings[vocab].renumber(ids, &self.final_ids[vocab]));
+            self.counts.unknown += column
+                .vocab
+                .map_or(0, |vocab| numberings[vocab].renumber(ids, &self.memory.final_ids[vocab]));
         }
         // Provisional ids are needed no longer, so forgetting them now and then keeps memory flat.
         const MAX_REMEMBERED: usize = 1 << 22;
-        for (scanner, final_ids) in self.scanners.iter_mut().zip(&mut self.final_ids) {
+        for (scanner, final_ids) in self.memory.scanners.iter_mut().zip(&mut self.memory.final_ids) {
             if final_ids.len() > MAX_REMEMBERED {
                 scanner.forget();
                 final_ids.clear();

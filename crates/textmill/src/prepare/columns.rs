@@ -10,7 +10,7 @@ use crate::{Error, Result, Unknown};
 pub(super) const TEXT: &str = "text";
 
 /// What a vocabulary numbers.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
 pub(super) enum Content {
     Text,
     Tags,

@@ -1,9 +1,10 @@
 //! The options of one `prepare`, checked and with their defaults filled in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use crate::cache::{Stamp, key};
 use crate::read::Reading;
 use crate::store::SHARD_LEN;
 use crate::tokenize::{Task, TokenizerKind, TokenizerSpec, VocabRules};
@@ -25,7 +26,7 @@ pub(super) struct Job<'a> {
 pub(super) enum VocabSource {
     Train,
     Bytes,
-    WordList(std::path::PathBuf),
+    WordList(PathBuf),
     Store(Corpus),
 }
 
@@ -54,6 +55,7 @@ impl<'a> Job<'a> {
             train: Vec::new(),
             valid: Vec::new(),
             test: Vec::new(),
+            exclude: Vec::new(),
             target: Vec::new(),
             valid_target: Vec::new(),
             test_target: Vec::new(),
@@ -78,6 +80,28 @@ impl<'a> Job<'a> {
             threads: options.thread_count(),
             recorded_options: recorded.to_map()?,
         })
+    }
+
+    /// The files that the vocabularies are read from.
+    pub fn vocab_files(&self) -> Result<Vec<PathBuf>> {
+        let VocabSource::WordList(path) = &self.vocab else { return Ok(Vec::new()) };
+        self.options
+            .target_vocab
+            .iter()
+            .chain([path])
+            .map(|list| std::path::absolute(list).map_err(Error::input))
+            .collect()
+    }
+
+    /// A digest of all that shapes the ids, besides the input. It is the same on every machine.
+    pub fn key(&self) -> Result<String> {
+        /// Raise this when the same input and options come to give another store.
+        const ENGINE_VERSION: u32 = 1;
+        let store = if let VocabSource::Store(corpus) = &self.vocab { Some(corpus.manifest()) } else { None };
+        let lists = Vec::from_iter(
+            self.vocab_files()?.iter().map(|path| path.metadata().ok().map(|meta| Stamp::shared(&meta))),
+        );
+        Ok(key(&(env!("CARGO_PKG_VERSION"), ENGINE_VERSION, &self.recorded_options, store, lists)))
     }
 
     /// Whether the sides of a pair each get a vocabulary.

@@ -1,19 +1,29 @@
 //! Joining the stages: sources in, a published store out.
 
+mod cluster;
 mod coder;
 mod columns;
 mod job;
+mod lanes;
 mod numberings;
 mod passes;
+mod plan;
 mod seen;
 mod spill;
+mod steps;
 mod target;
 #[cfg(test)]
 mod tests;
+mod work;
 
+pub use self::cluster::{Planned, Stage, plan, step};
 use self::job::Job;
+use self::plan::Plan;
 use self::seen::Seen;
+use self::steps::Steps;
 use self::target::Target;
+use self::work::Work;
+use crate::cache::{Bucket, Label, key};
 use crate::catalog::Recipe;
 use crate::read::{Dataset, Layout, Located, Source};
 use crate::store::Manifest;
@@ -48,35 +58,79 @@ pub fn prepare_with(
 
 fn run(located: Located, job: &Job) -> Result<Prepared> {
     let target = Target::new(&located.options, job.context);
-    let Some(seen) = Seen::new(&located, job, &target)? else { return build(located, job, &target, None) };
-    let name = located.name.clone();
+    let Some(seen) = Seen::new(&located, job, &target)? else {
+        return build(located, job, &target, None, None);
+    };
+    // Jobs for one folder share its work folder, whatever their input.
+    let (name, lock) =
+        (located.name.clone(), target.out().map_or(seen.key().into(), |out| key(&out.as_os_str())));
     job.context.cache().get_or_build(
-        seen.key(),
+        &lock,
         &name,
         || seen.look(),
-        || build(located, job, &target, Some(&seen)),
+        || build(located, job, &target, Some(&seen), None),
     )
 }
 
-fn build(located: Located, job: &Job, target: &Target, seen: Option<&Seen>) -> Result<Prepared> {
-    let aside = target.start(&job.recorded_options)?;
+/// Checks that other processes have taken every step before the commit.
+type DoneElsewhere<'a> = &'a dyn Fn(&Steps, &Plan) -> Result<()>;
+
+fn build(
+    located: Located,
+    job: &Job,
+    target: &Target,
+    seen: Option<&Seen>,
+    elsewhere: Option<DoneElsewhere>,
+) -> Result<Prepared> {
+    let (aside, name) = (target.start(&job.recorded_options)?, located.name.clone());
     // A recipe's counts hold for its own options and files only.
-    let is_own = |recipe: &&Recipe| job::shaping(&recipe.options) == job::shaping(&located.options);
+    let is_own = |recipe: &&Recipe| {
+        job::shaping(&recipe.options)
+            == Options { part_size: recipe.options.part_size, ..job::shaping(&located.options) }
+    };
     let recipe = located.recipe().filter(|_| !located.has_files()).filter(is_own).cloned();
-    let is_settled = seen.is_some_and(Seen::wait_until_settled);
+    let settled = seen.filter(|seen| seen.wait_until_settled());
 
     let dataset = Dataset::new(located, &job.reading, job.context)?;
-    let manifest = passes::write_store(&dataset, job, aside.path())?;
+    let plan = Plan::new(&dataset, job)?;
+    let in_cache = |seen: &Seen| job.context.cache().bucket(Bucket::Partial).join(seen.key());
+    let lasting = target.out().map(target::work_beside).or(seen.map(in_cache));
+    // A job of one part a split has nothing to resume, and fresh files cannot yet be told from their next versions.
+    let is_resumable = |folder: &std::path::PathBuf| {
+        settled.is_some() && (plan.parts.len() > plan.splits.len() || folder.exists())
+    };
+    let work = match lasting.filter(|folder| elsewhere.is_some() || is_resumable(folder)) {
+        Some(folder) => {
+            Work::open(&folder, true).inspect(|_| _ = Label { name, ..Label::default() }.write(&folder))?
+        }
+        None => Work::open(&aside.path().join(".work"), false)?,
+    };
+    let steps = Steps::new(&dataset, &plan, job, &work)?;
+    let leftovers = match elsewhere {
+        Some(check) => check(&steps, &plan).map(|()| None)?,
+        None => steps.start(settled).and_then(|()| steps.run()).map(Some)?,
+    };
+    let (manifest, parts) = std::thread::scope(|scope| {
+        // Freeing the pages of large files and tables takes as long as the fingerprints do.
+        scope.spawn(|| drop(leftovers));
+        steps.commit(aside.path())
+    })?;
+    drop(steps);
     recipe.map_or(Ok(()), |recipe| check_counts(&recipe, &manifest))?;
     seen.map_or(Ok(()), Seen::check_unchanged)?;
     // Ctrl-C also ends the program that feeds a pipe, which looks like the end of the input.
     job.context.check()?;
 
+    let work = if work.is_kept {
+        Some(work)
+    } else {
+        work.close();
+        None
+    };
     let prepared =
         Prepared { corpus: target.publish(aside, &manifest)?, layout: dataset.layout(), reused: false };
-    if let Some(seen) = seen.filter(|_| is_settled) {
-        seen.remember(&prepared);
-    }
+    work.into_iter().for_each(Work::close);
+    settled.inspect(|seen| seen.remember(&prepared, &parts));
     Ok(prepared)
 }
 

@@ -1,10 +1,12 @@
 //! Settling each vocabulary: from the options where they say, and else from what was counted.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::columns::{Content, TEXT, Vocabs};
 use super::job::{Job, VocabSource};
-use crate::tokenize::{Learned, NO_TAG, Numbering, Scanner, Tally, Tokenizer, learn};
+use crate::store::{VocabInfo, vocab_path, write_vocab};
+use crate::tokenize::{Learned, NO_TAG, NONE, Numbering, Scanner, Tally, Tokenizer, learn};
 use crate::{Error, LabelType, Result, Unknown, Vocab};
 
 /// For each vocabulary, its numbering if that does not depend on the text.
@@ -80,7 +82,7 @@ pub(super) fn scanners(
 }
 
 /// The numbering of the vocabulary at `index`, and for each of train's tallies its final ids. `others` are the
-/// tallies of the other splits, which only tags need.
+/// tallies of the other splits, which are counted only for the sake of tags.
 pub(super) fn settle(
     vocabs: &Vocabs,
     index: usize,
@@ -97,7 +99,8 @@ pub(super) fn settle(
                 return Err(Error::input(format!("{token:?} is in train, but is cut from the vocabulary"))
                     .with_hint("pass --unknown map or --unknown drop"));
             }
-            return Ok((Numbering::Text(Tokenizer { spec: job.spec, vocab }), final_ids));
+            let numbering = Numbering::Text(Tokenizer { spec: job.spec, vocab });
+            return check_known(name, &numbering, &others).map(|()| (numbering, final_ids));
         }
         (None, Content::Labels) => Numbering::of_labels(name, counted(&train), job.options.label_type)?,
         (None, Content::Tags) => {
@@ -111,13 +114,53 @@ pub(super) fn settle(
             Numbering::of_tags(classes.or(of_store(name, job)?).as_ref(), [counted(&train), counted(&others)])
         }
     };
-    let final_ids = train.iter().map(|tally| {
-        let mut final_ids = Vec::new();
-        numbering.extend(&mut final_ids, &tally.tokens);
-        final_ids
-    });
-    let final_ids = final_ids.collect();
+    check_known(name, &numbering, &others)?;
+    let final_ids = train.iter().map(|tally| numbering.final_ids(&tally.tokens)).collect();
     Ok((numbering, final_ids))
+}
+
+/// Fails if `numbering` lacks a token that was counted in the `others` splits.
+fn check_known(name: &str, numbering: &Numbering, others: &[Tally]) -> Result<()> {
+    for tally in others.iter().filter(|_| numbering.is_closed()) {
+        let ids = numbering.final_ids(&tally.tokens);
+        if let Some(id) = (0..tally.counts.len()).find(|&id| tally.counts[id] > 0 && ids[id] == NONE) {
+            return Err(numbering.refusal(&format!("{name}, outside train"), tally.tokens.get(id)));
+        }
+    }
+    Ok(())
+}
+
+/// Writes the vocabularies into `folder`, as a store keeps them.
+pub(super) fn save(vocabs: &Vocabs, numberings: &[Numbering], folder: &Path) -> Result<Vec<VocabInfo>> {
+    let named = vocabs
+        .list
+        .iter()
+        .zip(numberings)
+        .filter_map(|((name, _), numbering)| Some((name, numbering.vocab()?)));
+    named.map(|(name, vocab)| write_vocab(folder, name, vocab)).collect()
+}
+
+/// The numberings that were `saved` into `folder`.
+pub(super) fn load(
+    vocabs: &Vocabs,
+    fixed: &[Option<Numbering>],
+    saved: &[VocabInfo],
+    folder: &Path,
+    job: &Job,
+) -> Result<Vec<Numbering>> {
+    let load = |((name, content), fixed): (&(String, Content), &Option<Numbering>)| {
+        let (None, Some(info)) = (fixed, saved.iter().find(|info| info.name == *name)) else {
+            return Ok(fixed.clone().unwrap_or(Numbering::Scores));
+        };
+        let path = folder.join(vocab_path(name));
+        let vocab = info.parse(&fs_err::read(&path).map_err(Error::store)?, &path)?;
+        Ok(if *content == Content::Text {
+            Numbering::Text(Tokenizer { spec: job.spec, vocab })
+        } else {
+            Numbering::of_names(vocab)
+        })
+    };
+    vocabs.list.iter().zip(fixed).map(load).collect()
 }
 
 fn counted(tallies: &[Tally]) -> BTreeSet<&str> {

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Prepared;
-use super::job::{Job, VocabSource, shaping};
+use super::job::{Job, shaping};
+use super::steps::StoredPart;
 use super::target::Target;
 use crate::cache::{self, Aside, Bucket, Stamp, Stamps};
 use crate::read::{Layout, Located};
 use crate::{Corpus, Error, Options, Result};
 
 const FILE: &str = "seen.json";
-/// Raise this when the same input and options come to give another store.
-const ENGINE_VERSION: u32 = 1;
+const PARTS: &str = "parts.json";
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -40,25 +40,17 @@ impl<'a> Seen<'a> {
     /// None if some of the input is a stream, which must always be read.
     pub fn new(located: &Located, job: &Job, target: &'a Target) -> Result<Option<Self>> {
         let Some((mut paths, roles)) = located.identity() else { return Ok(None) };
-        let mut store = None;
-        match &job.vocab {
-            VocabSource::WordList(path) => {
-                for list in job.options.target_vocab.iter().chain([path]) {
-                    paths.push(std::path::absolute(list).map_err(Error::input)?);
-                }
-            }
-            VocabSource::Store(corpus) => store = Some(corpus.manifest()),
-            VocabSource::Train | VocabSource::Bytes => {}
-        }
+        paths.extend(job.vocab_files()?);
         let Some(files) = Stamps::of(paths) else { return Ok(None) };
-        let version = (env!("CARGO_PKG_VERSION"), ENGINE_VERSION);
+
         let vocab = located.options.vocab.as_ref().map(|path| path.as_os_str());
-        let options = (Options { vocab: None, ..shaping(&located.options) }.to_map()?, vocab);
+        let options =
+            (Options { vocab: None, exclude: Vec::new(), ..shaping(&located.options) }.to_map()?, vocab);
         Ok(Some(Self {
             key: cache::key(&(&located.name, &options, files.first(), target.out().map(Path::as_os_str))),
             name: located.name.clone(),
             bucket: job.context.cache().bucket(Bucket::Seen),
-            input: cache::key(&(version, roles, store, files.digest())),
+            input: cache::key(&(job.key()?, roles, files.digest())),
             files,
             target,
         }))
@@ -68,15 +60,26 @@ impl<'a> Seen<'a> {
         &self.key
     }
 
+    /// The store that this call gave last time, if nothing has touched it since.
+    fn last(&self) -> Option<(Entry, Corpus)> {
+        let entry: Entry = self.read(FILE)?;
+        let corpus = Corpus::open(self.target.path(entry.store.as_deref().unwrap_or_default())).ok()?;
+        (entry.output == stamps_of(&corpus)).then_some((entry, corpus))
+    }
+
+    fn read<T: serde::de::DeserializeOwned>(&self, file: &str) -> Option<T> {
+        serde_json::from_slice(&fs_err::read(self.bucket.join(&self.key).join(file)).ok()?).ok()
+    }
+
+    /// That store, if the input is the same too.
     pub fn look(&self) -> Option<Prepared> {
-        let entry: Entry =
-            serde_json::from_slice(&fs_err::read(self.bucket.join(&self.key).join(FILE)).ok()?).ok()?;
-        let corpus = Corpus::open(self.target.path(&entry.store.unwrap_or_default())).ok()?;
-        (entry.input == self.input && entry.output == stamps_of(&corpus)).then_some(Prepared {
-            corpus,
-            layout: entry.layout,
-            reused: true,
-        })
+        let (entry, corpus) = self.last().filter(|(entry, _)| entry.input == self.input)?;
+        Some(Prepared { corpus, layout: entry.layout, reused: true })
+    }
+
+    /// That store's folder and parts, of which some may serve for input that has changed or grown.
+    pub fn earlier(&self) -> Option<(PathBuf, Vec<StoredPart>)> {
+        Some((self.last()?.1.path().into(), self.read(PARTS)?))
     }
 
     pub fn wait_until_settled(&self) -> bool {
@@ -88,7 +91,7 @@ impl<'a> Seen<'a> {
     }
 
     /// Failing to remember costs only time, so it is no error.
-    pub fn remember(&self, Prepared { corpus, layout, .. }: &Prepared) {
+    pub fn remember(&self, Prepared { corpus, layout, .. }: &Prepared, parts: &[StoredPart]) {
         let store = self.target.out().is_none().then(|| cache::key(corpus.manifest()));
         let entry = Entry {
             name: self.name.clone(),
@@ -99,6 +102,8 @@ impl<'a> Seen<'a> {
         };
         let _ = Aside::new_in(&self.bucket).and_then(|aside| {
             fs_err::write(aside.path().join(FILE), serde_json::to_vec(&entry).map_err(Error::store)?)
+                .map_err(Error::writing)?;
+            fs_err::write(aside.path().join(PARTS), serde_json::to_vec(parts).map_err(Error::store)?)
                 .map_err(Error::writing)?;
             aside.publish(&self.bucket.join(&self.key), |_| Ok(false))
         });

@@ -71,6 +71,13 @@ impl<'a> Target<'a> {
     }
 }
 
+/// Where the finished steps for the store `out` are kept until it is published.
+pub(super) fn work_beside(out: &Path) -> PathBuf {
+    let mut name = std::ffi::OsString::from(".");
+    name.extend([out.file_name().unwrap_or_default(), ".textmill-work".as_ref()]);
+    out.with_file_name(name)
+}
+
 /// The manifest of the store in `out`; none if there is nothing there. Anything else is an error.
 fn existing_store(out: &Path) -> Result<Option<Manifest>> {
     if out.symlink_metadata().is_err() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {

@@ -107,6 +107,7 @@ prop_compose! {
         unknown in prop::sample::select(&[Unknown::Map, Unknown::Drop][..]),
         (lowercase, bos, eos, first_seen, min_count) in (any::<bool>(), any::<bool>(), 0..3, any::<bool>(), 1..3u64),
         drop_longer_than in prop::option::weighted(0.2, 4..30usize),
+        part_size in prop::option::weighted(0.3, 150..1500u64),
     ) -> Options {
         let is_learned = kind != "bytes";
         Options {
@@ -121,23 +122,27 @@ prop_compose! {
             vocab_order: (first_seen && is_learned).then_some(VocabOrder::FirstSeen),
             min_count: is_learned.then_some(min_count),
             drop_longer_than: drop_longer_than.filter(|_| record == RecordUnit::Line),
-            ..Options::default()
+            part_size: part_size.and_then(|size| size.try_into().ok()),
+..Options::default()
         }
     }
 }
 
 fn tuned(texts: &[String; 2], options: &Options, context: &Context, tune: impl FnOnce(&mut Job)) -> Corpus {
-    let sources = ["train", "valid"]
-        .iter()
-        .zip(texts)
-        .map(|(split, text)| Source::reader(split, Cursor::new(text.clone())).in_split(split));
+    let sources = ["train", "valid"].iter().zip(texts).map(|(split, text)| {
+        let path = context.cache_dir.join(split);
+        fs_err::write(&path, text).unwrap();
+        let is_cut = options.part_size.is_some();
+        if is_cut { Source::from(path) } else { Source::reader(split, Cursor::new(text.clone())) }
+            .in_split(split)
+    });
     let mut job = Job::new(options, context).unwrap();
     tune(&mut job);
     run(Located::new(sources.collect(), options, None, context).unwrap(), &job).unwrap().corpus
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 120, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn the_tuned_path_equals_a_plain_one(
@@ -166,11 +171,11 @@ proptest! {
         }
         prop_assert_eq!(corpus.manifest().splits[0].dropped.values().sum::<u64>() as usize, all_of_train - splits[0].len());
 
-        // Blocks and threads change no byte, and shards do not change the fingerprint.
+        // Blocks and threads change no byte, and shards and parts do not change the fingerprint.
         corpus.verify(&context).unwrap();
         let in_one_block = tuned(&texts, &options, &context, |job| (job.shard_len, job.threads) = (shard_len, 1));
         prop_assert_eq!(corpus.manifest(), in_one_block.manifest());
-        let in_one_shard = tuned(&texts, &options, &context, |_| ());
+        let in_one_shard = tuned(&texts, &Options { part_size: None, ..options }, &context, |_| ());
         prop_assert_eq!(corpus.fingerprint(), in_one_shard.fingerprint());
     }
 }

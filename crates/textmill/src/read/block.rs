@@ -61,8 +61,6 @@ pub(crate) struct Block {
     /// value of another kind than its field's, which is then null. There are none with `Reading::roles_only`.
     pub extras: Vec<(usize, Vec<u8>)>,
     pub chunk: Chunk,
-    /// Which part of the plan the block belongs to.
-    pub part: usize,
     /// Stories that the split's lists name in vain, which its first block counts.
     pub(super) missing: usize,
     pub(super) raw: Raw,

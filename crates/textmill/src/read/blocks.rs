@@ -28,7 +28,6 @@ pub(crate) struct Blocks<'a> {
     /// The input being read.
     index: usize,
     open: Option<(Open, Arc<Plan>)>,
-    parts: Vec<usize>,
     done: Arc<AtomicU64>,
     total: Option<u64>,
     /// Of the text taken so far, decompressed and in UTF-8.
@@ -38,6 +37,16 @@ pub(crate) struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     /// Opens the split's first file to learn its fields. A stream can be opened only once.
     pub fn new(split: &'a SplitInputs, reading: &'a Reading, context: &'a Context) -> Result<Self> {
+        Self::with_schema(split, None, reading, context)
+    }
+
+    /// The blocks of a part of a split, whose fields are those of `schema` if that is known.
+    pub fn with_schema(
+        split: &'a SplitInputs,
+        schema: Option<Arc<Schema>>,
+        reading: &'a Reading,
+        context: &'a Context,
+    ) -> Result<Self> {
         if let Some((_, error)) = split
             .missing
             .as_ref()
@@ -45,25 +54,26 @@ impl<'a> Blocks<'a> {
         {
             return Err(error.clone());
         }
-        let total = split.inputs.iter().chain(&split.targets).map(|input| input.size()).sum();
-        let (schema, index, open, done, checksum) = Default::default();
-        let mut blocks = Self {
-            split,
-            reading,
-            context,
-            schema,
-            index,
-            open,
-            parts: split.parts(),
-            done,
-            total,
-            checksum,
-        };
+        let total = split.size();
+        let (index, open, done, checksum) = Default::default();
+        let mut blocks = Self { split, reading, context, schema, index, open, done, total, checksum };
         blocks.open_next()?;
         if blocks.schema.is_none() {
             blocks.plan(Parser::Text, object::assumed_fields(reading), &split.name)?;
         }
         Ok(blocks)
+    }
+
+    /// The same blocks, with their progress going to another context.
+    pub fn reporting_to(self, context: &'a Context) -> Self {
+        Self { context, ..self }
+    }
+
+    /// Where the first file may be cut, if that can be told from any stretch of its bytes.
+    pub(super) fn into_cuts_from_anywhere(self) -> Option<Cuts> {
+        let (Open::Chunks(chunks, cuts), plan) = self.open? else { return None };
+        (matches!(plan.parser, Parser::Text | Parser::Jsonl) && chunks.next.encoding == "UTF-8")
+            .then_some(cuts)
     }
 
     /// The fields of every block.
@@ -97,13 +107,13 @@ impl<'a> Blocks<'a> {
                     parquet.next(&mut raw.piece, &plan.places, size, &mut self.checksum)?
                 }
                 &mut Open::Files(format) => {
-                    (block.part, block.plan) = (self.parts[self.index], plan.clone());
+                    block.plan = plan.clone();
                     self.take_files(block, format)?;
                     return self.report();
                 }
             };
             if let Some(chunk) = chunk {
-                (block.chunk, block.part, block.plan) = (chunk, self.parts[self.index], plan.clone());
+                (block.chunk, block.plan) = (chunk, plan.clone());
                 return self.report();
             }
             self.index += 1;
@@ -112,7 +122,7 @@ impl<'a> Blocks<'a> {
         Ok(false)
     }
 
-    /// Takes files that are a record each, until the block is full or its part ends.
+    /// Takes files that are a record each, until the block is full.
     fn take_files(&mut self, block: &mut Block, format: Format) -> Result<()> {
         block.chunk = Default::default();
         block.missing =
@@ -120,7 +130,7 @@ impl<'a> Blocks<'a> {
         block.raw.bytes.clear();
         block.raw.files.clear();
         while block.raw.bytes.values.len() < self.reading.block_size
-            && self.parts.get(self.index) == Some(&block.part)
+            && self.index < self.split.inputs.len()
             && self.format() == format
         {
             let input = &self.split.inputs[self.index];
@@ -172,7 +182,10 @@ impl<'a> Blocks<'a> {
             _ => {}
         }
         let mut chunks = Chunks::open(input, reading.charset, self.done.clone())?;
-        if matches!(format, Format::Json | Format::Jsonl) {
+        if let Some(stretch) = &self.split.stretch {
+            chunks.enter(stretch);
+            format = if format == Format::Json { Format::Jsonl } else { format };
+        } else if matches!(format, Format::Json | Format::Jsonl) {
             format = json::format(&mut chunks, format, reading)?;
         }
         let columns = self.split.columns.as_deref().or(reading.options.columns.as_deref());

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicU64;
 use memchr::{memchr, memchr_iter};
 
 use super::decode::Charset;
+use super::parts::Stretch;
 use crate::input::{Input, Reader, fill};
 use crate::{Checksum, Error, Result};
 
@@ -88,6 +89,8 @@ pub(super) struct Chunks {
     first_size: Option<usize>,
     checks_for_binary: bool,
     has_cr: bool,
+    /// Whether the last record goes on in the next stretch of the file.
+    ends_open: bool,
 }
 
 impl Chunks {
@@ -105,7 +108,15 @@ impl Chunks {
             first_size: input.size().and_then(|size| usize::try_from(size + 1).ok()),
             checks_for_binary: charset == Charset::Unstated,
             has_cr: false,
+            ends_open: false,
         })
+    }
+
+    /// Takes the input as a stretch of a larger file.
+    pub fn enter(&mut self, stretch: &Stretch) {
+        (self.next.line, self.next.continues) = (stretch.line.unwrap_or(1), stretch.continues);
+        self.checks_for_binary &= !self.input.is_decoded;
+        self.ends_open = stretch.is_open;
     }
 
     /// Whether the last chunk has been handed out.
@@ -159,7 +170,7 @@ impl Chunks {
                 refuse_binary(&self.next.name, buffer)?;
             }
             if len < wanted {
-                return Ok((len.into(), false));
+                return Ok((len.into(), self.ends_open));
             } else if let Some(cut) = (cuts.between)(&buffer[..wanted]) {
                 return Ok((cut, false));
             }

@@ -9,11 +9,8 @@ use super::arrange::Arrangement;
 use super::decode::Charset;
 use super::source::{Found, Located};
 use super::{Reading, splits};
-use crate::input::{Input, is_archive_name, strip_compression};
+use crate::input::{Input, is_archive_name};
 use crate::{Checksum, Context, Error, Format, RecordUnit, Result};
-
-/// A part holds about this many bytes of text.
-const PART_SIZE: u64 = 1 << 30;
 
 /// Ends the name of a split to make that of its targets.
 pub(super) const TARGET: &str = "/target";
@@ -36,6 +33,8 @@ pub(crate) struct SplitInputs {
     pub(super) columns: Option<Vec<String>>,
     /// How many stories its lists name in vain, and the error for that.
     pub(super) missing: Option<(usize, Error)>,
+    /// For a part that is cut from a large file, where it lies in that.
+    pub(super) stretch: Option<super::parts::Stretch>,
 }
 
 /// Which of its inputs' records a split holds, by a hash of their text, so that duplicates stay together.
@@ -109,20 +108,6 @@ impl SplitInputs {
         Self { name, inputs, ..Self::default() }
     }
 
-    /// The part that each input belongs to. Inputs added at the end leave the earlier ones' parts as they were.
-    pub(super) fn parts(&self) -> Vec<usize> {
-        let (mut part, mut filled) = (0, 0);
-        let parts = self.inputs.iter().map(|input| {
-            if filled >= PART_SIZE {
-                (part, filled) = (part + 1, 0);
-            }
-            let expansion = if strip_compression(&input.name).len() < input.name.len() { 4 } else { 1 };
-            filled += input.size().map_or(PART_SIZE, |size| size.min(PART_SIZE) * expansion);
-            part
-        });
-        parts.collect()
-    }
-
     /// Whether the split shares its files with another.
     pub fn is_a_share(&self) -> bool {
         self.share != Share::All
@@ -136,12 +121,12 @@ impl SplitInputs {
 
 impl Dataset {
     pub fn new(located: Located, reading: &Reading, context: &Context) -> Result<Self> {
-        let Located { options, recipe, files, .. } = located;
+        let Located { options, recipe, files, excluded, .. } = located;
         let (mut chosen, mut others) = (Vec::new(), Vec::new());
         for file in files {
             if file.split.is_some() { &mut chosen } else { &mut others }.extend(unpack(file, context)?);
         }
-        let mut dataset = Self { splits: Vec::new(), left_out: Vec::new() };
+        let mut dataset = Self { splits: Vec::new(), left_out: excluded };
         let free = Vec::from_iter(&others);
         let arrangement = Arrangement::of(&free, &chosen, reading)?;
         for (file, split) in free.iter().zip(arrangement.assign(&free, reading)?) {

@@ -1,5 +1,6 @@
 //! From sources to blocks of records: finding the files, choosing their splits, and the one reading loop.
 
+mod anchored;
 mod arrange;
 mod block;
 mod blocks;
@@ -18,6 +19,7 @@ mod object;
 mod pairs;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod parts;
 mod reading;
 mod rows;
 mod scan;
@@ -33,6 +35,7 @@ mod tests;
 mod text;
 mod values;
 
+pub(crate) use self::anchored::Sources;
 pub(crate) use self::block::Block;
 pub(crate) use self::blocks::Blocks;
 pub(crate) use self::chunks::Cutter;

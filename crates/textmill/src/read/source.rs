@@ -16,11 +16,11 @@ use crate::{Context, Error, Options, Result};
 /// A string is a catalog name, a file, a folder, a glob, an archive, a recipe, an address, or `-` for standard
 /// input. A [`Path`] is never a catalog name.
 pub struct Source {
-    origin: Origin,
-    split: Option<String>,
+    pub(super) origin: Origin,
+    pub(super) split: Option<String>,
 }
 
-enum Origin {
+pub(super) enum Origin {
     Name(String),
     Path(PathBuf),
     Stream(String, Reader),
@@ -109,6 +109,7 @@ pub(crate) struct Located {
     pub options: Options,
     pub(super) recipe: Option<(Recipe, Obtained)>,
     pub(super) files: Vec<Found>,
+    pub(super) excluded: Vec<Input>,
 }
 
 impl Located {
@@ -120,8 +121,13 @@ impl Located {
         only: Option<&dyn Fn(&Recipe) -> String>,
         context: &Context,
     ) -> Result<Self> {
-        let mut located =
-            Self { name: String::new(), options: options.clone(), recipe: None, files: Vec::new() };
+        let mut located = Self {
+            name: String::new(),
+            options: options.clone(),
+            recipe: None,
+            files: Vec::new(),
+            excluded: Vec::new(),
+        };
         let chosen = [("train", &options.train), ("valid", &options.valid), ("test", &options.test)];
         let targets =
             [("train", &options.target), ("valid", &options.valid_target), ("test", &options.test_target)];
@@ -171,10 +177,30 @@ impl Located {
             }
         }
         located.keep_firmest(&claims);
+        located.exclude()?;
         if located.recipe.is_none() && located.files.is_empty() {
             return Err(Error::argument("no source was given").with_hint("name a corpus, a file or a folder"));
         }
         Ok(located)
+    }
+
+    /// Leaves out the files whose paths end as one of `--exclude` does.
+    fn exclude(&mut self) -> Result<()> {
+        for pattern in &self.options.exclude {
+            let glob = glob::Pattern::new(&format!(
+                "**/{}",
+                pattern.trim_start_matches("./").trim_start_matches('/')
+            ));
+            let glob = glob.map_err(|cause| Error::argument(format!("--exclude {pattern}: {cause}")))?;
+            let count = self.excluded.len();
+            self.excluded.extend(
+                self.files.extract_if(.., |file| glob.matches(&file.names.join("/"))).map(|file| file.input),
+            );
+            if self.excluded.len() == count {
+                return Err(Error::argument(format!("--exclude {pattern} matches none of the files")));
+            }
+        }
+        Ok(())
     }
 
     fn keep_firmest(&mut self, claims: &[Claim]) {

@@ -10,7 +10,7 @@ use super::manifest::{self, damaged, vocab_path};
 use super::{ColumnKind, Dtype, Manifest, SplitInfo, StoredColumn};
 use crate::read::find_split;
 use crate::tokenize::{Markers, Tokenizer, Vocab};
-use crate::{Checksum, Error, Result};
+use crate::{Error, Result};
 
 /// An open store. Clones are cheap, and it stays readable even if the store is replaced or deleted.
 #[derive(Clone)]
@@ -106,15 +106,7 @@ impl Corpus {
         let found = self.manifest().vocabs.iter().zip(&self.0.vocabs).find(|(info, _)| info.name == name);
         let (info, (json, parsed)) =
             found.ok_or_else(|| Error::argument(format!("there is no vocabulary {name:?}")))?;
-        let parse = || {
-            let vocab = Vocab::from_json(json)
-                .ok()
-                .filter(|vocab| vocab.len() == info.size && Checksum::of(json) == info.checksum);
-            let vocab = vocab.ok_or_else(|| {
-                damaged(&self.path().join(vocab_path(name)), "its checksum is not the manifest's")
-            })?;
-            Ok(vocab.with_marker_ids(info.markers))
-        };
+        let parse = || info.parse(json, &self.path().join(vocab_path(name)));
         parsed.get_or_init(parse).as_ref().map_err(Error::clone)
     }
 

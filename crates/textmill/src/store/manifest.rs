@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use crate::tokenize::{Markers, TokenizerSpec};
+use crate::tokenize::{Markers, TokenizerSpec, Vocab};
 use crate::{Checksum, Error, Result};
 
 pub(super) const FILE: &str = "manifest.json";
@@ -46,6 +46,18 @@ pub struct VocabInfo {
     pub markers: Markers,
     /// Of its file.
     pub checksum: Checksum,
+}
+
+impl VocabInfo {
+    /// The vocabulary in `json`, which is the content of its file `path`.
+    pub(crate) fn parse(&self, json: &[u8], path: &Path) -> Result<Vocab> {
+        let vocab = Vocab::from_json(json)
+            .ok()
+            .filter(|vocab| vocab.len() == self.size && Checksum::of(json) == self.checksum);
+        Ok(vocab
+            .ok_or_else(|| damaged(path, "its checksum is not the manifest's"))?
+            .with_marker_ids(self.markers))
+    }
 }
 
 /// A split in a store.
@@ -156,6 +168,21 @@ pub struct ShardInfo {
 
 pub(super) const OFFSET_DESCR: &str = "<i8";
 
+impl ColumnInfo {
+    /// Whether each of its files in `folder` has its full size.
+    pub(crate) fn is_whole_in(&self, folder: &Path, split: &str) -> bool {
+        let has = |(path, array): (PathBuf, Checksum)| {
+            folder
+                .join(path)
+                .metadata()
+                .is_ok_and(|meta| meta.len() == array.bytes + super::npy::HEADER_LEN as u64)
+        };
+        self.shards.iter().enumerate().all(|(index, shard)| {
+            shard_paths(split, &self.name, index).into_iter().zip([shard.ids, shard.offsets]).all(has)
+        })
+    }
+}
+
 impl ShardInfo {
     /// The number of records that end in this shard.
     pub fn records(&self) -> u64 {
@@ -175,13 +202,13 @@ fn escaped(name: &str) -> String {
 }
 
 /// The ids file and the offsets file of a shard, relative to the store.
-pub(super) fn shard_paths(split: &str, column: &str, shard: usize) -> [PathBuf; 2] {
+pub(crate) fn shard_paths(split: &str, column: &str, shard: usize) -> [PathBuf; 2] {
     ["ids", "offsets"]
         .map(|array| Path::new(&escaped(split)).join(format!("{}-{shard:05}.{array}.npy", escaped(column))))
 }
 
 /// A vocabulary's file, relative to the store.
-pub(super) fn vocab_path(name: &str) -> PathBuf {
+pub(crate) fn vocab_path(name: &str) -> PathBuf {
     if name == "text" { "vocab.json".into() } else { format!("vocab.{}.json", escaped(name)).into() }
 }
 

@@ -59,13 +59,12 @@ impl Array {
     }
 }
 
-/// Writes one column of one split, in shards that depend only on its values and where its parts begin.
+/// Writes one column of one part, in shards that depend only on its values.
 pub(crate) struct ColumnWriter {
     folder: PathBuf,
     split: String,
     info: ColumnInfo,
     shard_len: u64,
-    part: usize,
     /// The open shard's ids and offsets.
     open: Option<[Array; 2]>,
     offsets: Vec<u64>,
@@ -74,34 +73,18 @@ pub(crate) struct ColumnWriter {
 impl ColumnWriter {
     /// `info` has no shards yet.
     pub fn new(folder: &Path, split: &str, info: ColumnInfo, shard_len: u64) -> Self {
-        Self {
-            folder: folder.into(),
-            split: split.into(),
-            info,
-            shard_len,
-            part: 0,
-            open: None,
-            offsets: Vec::new(),
-        }
+        Self { folder: folder.into(), split: split.into(), info, shard_len, open: None, offsets: Vec::new() }
     }
 
     /// Appends values that are packed to the column's width. `ends` counts values from the first of them.
-    pub fn append(&mut self, part: usize, packed: &[u8], ends: &[usize]) -> Result<()> {
-        self.append_across_shards(part, packed, ends).map_err(Error::writing)
+    pub fn append(&mut self, packed: &[u8], ends: &[usize]) -> Result<()> {
+        self.append_across_shards(packed, ends).map_err(Error::writing)
     }
 
-    fn append_across_shards(
-        &mut self,
-        part: usize,
-        packed: &[u8],
-        mut ends: &[usize],
-    ) -> std::io::Result<()> {
+    fn append_across_shards(&mut self, packed: &[u8], mut ends: &[usize]) -> std::io::Result<()> {
         let width = self.info.dtype.width();
         let (mut done, len) = (0, packed.len() / width);
         while done < len || !ends.is_empty() {
-            if std::mem::replace(&mut self.part, part) != part {
-                self.close_shard()?;
-            }
             let [ids, offsets] = match &mut self.open {
                 Some(open) => open,
                 None => self.open.insert(self.open_shard()?),

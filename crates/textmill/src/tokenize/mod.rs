@@ -7,6 +7,7 @@ mod edges;
 mod learn;
 mod normalize;
 mod numbering;
+mod pile;
 mod rank;
 mod rules;
 mod scanner;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::learn::{Learned, learn};
 pub(crate) use self::numbering::{NONE, Numbering};
+pub(crate) use self::pile::Pile;
 pub(crate) use self::rank::Tally;
 pub(crate) use self::rules::{Task, VocabRules};
 pub(crate) use self::scanner::{Framing, NO_TAG, Scanner};
@@ -109,10 +111,9 @@ impl Tokenizer {
         let mut record = Column::default();
         record.push_text(text.as_bytes());
         let mut scanner = Scanner::new(self.spec, None, None, record.values.len());
-        let (numbering, mut ids, mut final_ids) =
-            (Numbering::Text(self.clone()), Column::default(), Vec::new());
+        let (numbering, mut ids) = (Numbering::Text(self.clone()), Column::default());
         scanner.scan(&record, Framing::default(), &mut ids);
-        numbering.extend(&mut final_ids, scanner.tokens());
+        let final_ids = numbering.final_ids(scanner.tokens());
         if let Some(&id) =
             ids.values.iter().find(|&&id| numbering.is_closed() && final_ids[id as usize] == NONE)
         {

@@ -10,6 +10,7 @@ use crate::{Column, Error, LabelType, Result, Unknown};
 /// In a table of final ids, a token outside the vocabulary. In a column of tags, a token that has no tag.
 pub(crate) const NONE: u32 = u32::MAX;
 
+#[derive(Clone)]
 pub(crate) enum Numbering {
     Text(Tokenizer),
     /// Tags or classes: as the files spell them, and as the store does.
@@ -71,6 +72,13 @@ impl Numbering {
             Self::Names { shown, .. } => Some(shown),
             Self::Scores => None,
         }
+    }
+
+    /// The final id of each of a scanner's `tokens`.
+    pub fn final_ids(&self, tokens: &Column<u8>) -> Vec<u32> {
+        let mut final_ids = Vec::new();
+        self.extend(&mut final_ids, tokens);
+        final_ids
     }
 
     /// Brings `final_ids` up to date with the `tokens` of a scanner.

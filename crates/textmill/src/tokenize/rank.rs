@@ -13,9 +13,9 @@ use crate::{Column, VocabOrder};
 #[derive(Default)]
 pub(crate) struct Tally {
     pub tokens: Column<u8>,
-    counts: Vec<u64>,
+    pub counts: Vec<u64>,
     /// Where each token first stood: its block's number, then its place there. Kept only if the order needs it.
-    first_seen: Vec<u64>,
+    pub first_seen: Vec<u64>,
 }
 
 impl Tally {
@@ -31,6 +31,11 @@ impl Tally {
                 self.first_seen[id as usize] = place.min(self.first_seen[id as usize]);
             }
         }
+    }
+
+    /// The number of tokens that have a count, if only of zero.
+    pub(super) fn len(&self) -> usize {
+        self.counts.len()
     }
 
     /// The tokens that were counted.
@@ -265,6 +270,15 @@ impl<'a> Merged<'a> {
             },
         );
         tokens.values = values;
+    }
+
+    /// One tally of all. Its tokens are in `order`, and count as first seen so, from `first_place` on.
+    pub fn into_tally(self, order: VocabOrder, first_place: u64) -> Tally {
+        let (places, mut tokens) = (self.ranked(order), Column::default());
+        self.append(&places, &mut tokens, &self.unknown_ids());
+        let first_seen =
+            (first_place..).take(if order == VocabOrder::FirstSeen { places.len() } else { 0 }).collect();
+        Tally { tokens, counts: places.par_iter().map(|&place| self.count(place)).collect(), first_seen }
     }
 
     pub fn set_id(&self, place: u32, id: u32, final_ids: &FinalIds) {

@@ -80,7 +80,7 @@ fn written(name: &str, markers: Markers, columns: &[(&str, ColumnKind, Vec<Vec<u
             Some(*end)
         });
         pack(&values, dtype.width(), &mut packed);
-        writer.append(0, &packed, &Vec::from_iter(ends)).unwrap();
+        writer.append(&packed, &Vec::from_iter(ends)).unwrap();
         info.tokens += if *kind == ColumnKind::Tokens { values.len() as u64 } else { 0 };
         info.columns.push(writer.finish().unwrap());
     }

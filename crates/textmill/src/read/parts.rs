@@ -1,0 +1,136 @@
+//! Cutting a split into parts: runs of small files, single packed files, and stretches of large plain ones.
+
+use std::io::Read;
+
+use memchr::memchr_iter;
+use serde::Serialize;
+
+use super::{Blocks, Reading, SplitInputs};
+use crate::input::{Input, fill, strip_compression};
+use crate::{Checksum, Context, Format, Result};
+
+/// A part holds about this many bytes of text, unless the options say otherwise.
+const PART_SIZE: u64 = 1 << 30;
+/// A packed file counts as this many times its size. That is more than it holds, since only parts can be unpacked
+/// side by side.
+const PACKED_WEIGHT: u64 = 16;
+/// How far before a part's end a place to cut is looked for.
+const WINDOW: u64 = 1 << 20;
+
+/// Where a part lies in the file that it is cut from.
+#[derive(Clone)]
+pub(super) struct Stretch {
+    /// All of the file before it.
+    before: Input,
+    /// The number of its first line, once that has been needed.
+    pub line: Option<usize>,
+    /// Whether its first record began earlier, and whether its last one goes on.
+    pub continues: bool,
+    pub is_open: bool,
+}
+
+impl SplitInputs {
+    /// The parts, in order. Inputs added at the end leave all but the last as they were.
+    pub fn parts(&self, reading: &Reading, context: &Context) -> Result<Vec<Self>> {
+        let part_size = reading.options.part_size.map_or(PART_SIZE, u64::from);
+        let empty = Self { inputs: Vec::new(), targets: Vec::new(), missing: None, ..self.clone() };
+        let (mut parts, mut room) = (Vec::<Self>::new(), 0);
+        for (index, input) in self.inputs.iter().enumerate() {
+            let targets = Vec::from_iter(self.targets.get(index).cloned());
+            let alone = || Self { inputs: vec![input.clone()], targets: targets.clone(), ..empty.clone() };
+            let weight = if self.is_packed_file(input) { PACKED_WEIGHT } else { 1 };
+            let weight = input.size().map_or(u64::MAX, |size| size.saturating_mul(weight));
+            // Some sizes, by lot, start a part once it is half full. So after a file is mended or left out, the
+            // later parts soon fall as they did before.
+            let is_anchor = room < part_size / 2
+                && Checksum::of(&weight.to_le_bytes()).crc64 % part_size < weight.saturating_mul(4);
+            match parts.last_mut().filter(|_| room > 0 && weight <= room && !is_anchor) {
+                Some(part) => {
+                    part.inputs.push(input.clone());
+                    part.targets.extend(targets.clone());
+                    room -= weight;
+                }
+                None => {
+                    parts.extend(alone().stretches(part_size, reading, context)?);
+                    room = part_size.saturating_sub(weight);
+                }
+            }
+        }
+        parts.extend(parts.is_empty().then_some(empty));
+        parts[0].missing.clone_from(&self.missing);
+        Ok(parts)
+    }
+
+    /// This one file in stretches of about `part_size`, if it is large and can be entered in the middle.
+    fn stretches(self, part_size: u64, reading: &Reading, context: &Context) -> Result<Vec<Self>> {
+        let (input, size) = (&self.inputs[0], self.inputs[0].size().unwrap_or(0));
+        let is_large = size > part_size + part_size / 4 && self.targets.is_empty() && input.lies_bare();
+        // A file that cannot be opened is one part, and fails as that.
+        let blocks = is_large.then(|| Blocks::new(&self, reading, context).ok()).flatten();
+        let Some(cuts) = blocks.and_then(Blocks::into_cuts_from_anywhere) else { return Ok(vec![self]) };
+        let mut ends = Vec::new();
+        for target in (1..).map(|count| count * part_size).take_while(|&target| target + part_size / 4 < size)
+        {
+            let (start, mut window) = (target - WINDOW.min(part_size), Vec::new());
+            input
+                .part(start..target, context)?
+                .open_raw()?
+                .read_to_end(&mut window)
+                .map_err(|cause| input.failure(cause))?;
+            let within = || cuts.within.filter(|_| !cuts.needs_lines).and_then(|within| within(&window));
+            let cut =
+                (cuts.between)(&window).map(|cut| (cut.at, false)).or_else(|| within().map(|at| (at, true)));
+            ends.extend(cut.map(|(at, is_open)| (start + at as u64, is_open)));
+        }
+        let (mut start, mut continues) = (0, false);
+        let stretches = ends.into_iter().chain([(size, false)]).map(|(end, is_open)| {
+            let mut own = input.part(start..end, context)?;
+            own.is_decoded |= start > 0;
+            let stretch = Stretch {
+                before: input.part(0..start, context)?,
+                line: (start == 0).then_some(1),
+                continues,
+                is_open,
+            };
+            (start, continues) = (end, is_open);
+            Ok(Self { inputs: vec![own], stretch: Some(stretch), ..self.clone() })
+        });
+        stretches.collect()
+    }
+
+    /// This part with its lines numbered as in its file, unless they are already. It reads all that is before it.
+    pub fn with_line_numbers(&self) -> Result<Option<Self>> {
+        let Some(stretch) = self.stretch.as_ref().filter(|stretch| stretch.line.is_none()) else {
+            return Ok(None);
+        };
+        let (mut before, mut buffer, mut line) = (stretch.before.open_raw()?, vec![0; 1 << 18], 1);
+        while let len @ 1.. = fill(&mut before, &mut buffer).map_err(|cause| stretch.before.failure(cause))? {
+            line += memchr_iter(b'\n', &buffer[..len]).count();
+        }
+        Ok(Some(Self { stretch: Some(Stretch { line: Some(line), ..stretch.clone() }), ..self.clone() }))
+    }
+
+    fn is_packed_file(&self, input: &Input) -> bool {
+        strip_compression(&input.name).len() < input.name.len()
+            || self.format == Some(Format::Parquet)
+            || input.name.ends_with(".parquet")
+    }
+
+    /// Whether getting at its text takes more than a read from the disk.
+    pub fn is_packed(&self) -> bool {
+        self.inputs.first().is_some_and(|input| self.is_packed_file(input) || input.is_slow_to_read())
+    }
+
+    /// Its files' size in bytes, unless one is a stream.
+    pub fn size(&self) -> Option<u64> {
+        self.inputs.iter().chain(&self.targets).map(Input::size).sum()
+    }
+
+    /// All that decides its records, besides the options. None if one of its files is a stream.
+    pub fn identity(&self) -> Option<impl Serialize + use<>> {
+        let versions: Vec<_> =
+            self.inputs.iter().chain(&self.targets).map(|input| input.version).collect::<Option<_>>()?;
+        let missing = self.missing.as_ref().map(|(count, _)| *count);
+        Some((versions, self.format, self.columns.clone(), missing))
+    }
+}
