@@ -25,8 +25,8 @@ Format: TypeAlias = Literal[
 ]
 
 
-class Options(TypedDict, total=False):
-    """The keyword arguments of `prepare`: the command line's flags, with `_` for `-`."""
+class ReadOptions(TypedDict, total=False):
+    """The keyword arguments of `load`: the command line's reading flags, with `_` for `-`."""
 
     format: Format | None
     train: Source | None
@@ -54,6 +54,11 @@ class Options(TypedDict, total=False):
     encoding: str | None
     on_invalid: Literal["error", "replace", "skip"] | None
     record: Literal["line", "paragraph", "file"] | None
+    threads: int | None
+
+
+class Options(ReadOptions, total=False):
+    """The keyword arguments of `prepare`: those of `load`, and the flags for tokenizing and for the store."""
 
     tokenizer: str | PathLike[str] | Corpus | None
     vocab: str | PathLike[str] | None
@@ -77,4 +82,3 @@ class Options(TypedDict, total=False):
     out: str | PathLike[str] | None
     overwrite: bool
     part_size: int | None
-    threads: int | None

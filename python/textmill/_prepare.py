@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Unpack
 
 from . import _native
@@ -19,6 +19,13 @@ def prepare(*sources: Source, **options: Unpack[Options]) -> Corpus:
     of paths, is never a catalog name. Any other iterable, a list of str included, holds the records
     themselves, each a str or a dict. `train`, `valid` and `test` take the same, for one split.
     """
+    return Corpus(_native.prepare(*arguments(sources, options)))
+
+
+def arguments(
+    sources: Sequence[Source], options: Mapping[str, object]
+) -> tuple[list[tuple[str | None, object]], dict[str, object]]:
+    """The sources, each with its split, and the other options, as the extension takes them."""
     known = _native.option_names()
     given = {name: value for name, value in options.items() if value is not None or name not in known}
     by_split: list[tuple[str | None, object]] = [(None, source) for source in sources]
@@ -28,7 +35,7 @@ def prepare(*sources: Source, **options: Unpack[Options]) -> Corpus:
     if len(set(iterators)) < len(iterators):
         raise ValueError("one iterator was given twice, but can be read only once\nhint: make a list of it")
     plain = {name: _plain(value) for name, value in given.items() if name not in SPLIT_OPTIONS}
-    return Corpus(_native.prepare(parts, plain))
+    return parts, plain
 
 
 def fetch(name: str | os.PathLike[str], *, from_: str | os.PathLike[str] | None = None) -> list[str]:

@@ -1,5 +1,6 @@
 //! `textmill._native`: each binding converts, releases the GIL and calls. python/textmill is its public face.
 
+mod arrow;
 mod batch;
 mod column;
 mod corpus;
@@ -8,6 +9,7 @@ mod feed;
 mod job;
 mod json;
 mod prepare;
+mod records;
 mod vocab;
 
 #[pyo3::pymodule]
@@ -22,6 +24,8 @@ mod _native {
     use crate::error::{DownloadError, Error, InputError, StoreError};
     #[pymodule_export]
     use crate::prepare::{catalog, fetch, option_names, prepare};
+    #[pymodule_export]
+    use crate::records::{Data, Records, find_split, load};
     #[pymodule_export]
     use crate::vocab::Vocab;
 

@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use serde_json::{Map, Value};
-use textmill::{Error, Format, Options, Source};
+use textmill::{Context, Error, Format, Options, Source};
 
 use crate::corpus::Corpus;
 use crate::error::OrRaise;
@@ -15,12 +15,20 @@ use crate::job::{self, Job};
 use crate::json::Json;
 
 /// Each source comes with the split that it was given for, and is a str, a path or an iterable of records.
+pub type Sources<'py> = Vec<(Option<String>, Bound<'py, PyAny>)>;
+
 #[pyfunction]
-pub fn prepare<'py>(
+pub fn prepare<'py>(py: Python<'py>, sources: Sources<'py>, options: Bound<'py, PyDict>) -> PyResult<Corpus> {
+    Ok(Corpus(with_sources(py, sources, options, textmill::prepare_with)?.corpus))
+}
+
+/// Runs `work` as a job that draws on the iterables among `sources`.
+pub fn with_sources<'py, T: Send>(
     py: Python<'py>,
-    sources: Vec<(Option<String>, Bound<'py, PyAny>)>,
+    sources: Sources<'py>,
     options: Bound<'py, PyDict>,
-) -> PyResult<Corpus> {
+    work: impl FnOnce(Vec<Source>, &Options, &Context) -> textmill::Result<T> + Send,
+) -> PyResult<T> {
     let options = Options::from_map(to_map(Json::new(options.into_any(), false))?).or_raise()?;
     let (job, mut feeds, mut converted) = (Job::new()?, Vec::new(), Vec::new());
     for (split, source) in sources {
@@ -49,8 +57,7 @@ pub fn prepare<'py>(
         ));
     }
     let cache = job.context.cache_dir.clone();
-    let prepare = |context: &_| textmill::prepare_with(converted, &options, context);
-    Ok(Corpus(job.run(py, |index| next_piece(&mut feeds, index, &cache), prepare)?.corpus))
+    job.run(py, |index| next_piece(&mut feeds, index, &cache), |context| work(converted, &options, context))
 }
 
 fn to_map(options: impl serde::Serialize) -> PyResult<Map<String, Value>> {

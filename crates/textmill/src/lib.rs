@@ -14,7 +14,7 @@
 //! ```
 //!
 //! The stages are [`catalog`], [`cache`], [`fetch`], [`read`], [`tokenize`], [`store`] and [`batch`]. Each uses
-//! only those before it.
+//! only those before it. [`load`] stops after reading, and gives the [`records`] themselves.
 
 pub mod batch;
 pub mod cache;
@@ -31,6 +31,7 @@ mod parallel;
 mod prefetch;
 mod prepare;
 pub mod read;
+pub mod records;
 pub mod store;
 pub mod tokenize;
 
@@ -43,6 +44,7 @@ pub use error::{Error, ErrorKind, Result, printable};
 pub use options::{Format, LabelType, OnInvalid, Options, RecordUnit, Unknown, VocabOrder};
 pub use prepare::{Planned, Prepared, Stage, plan, prepare, prepare_with, step};
 pub use read::Source;
+pub use records::{Data, Records, load, load_with};
 pub use store::{Corpus, Split};
 pub use tokenize::{Tokenizer, Vocab};
 

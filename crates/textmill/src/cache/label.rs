@@ -1,4 +1,4 @@
-//! The note that lies beside each fetched file.
+//! The note that lies beside each fetched file and each parsed split.
 
 use std::path::{Path, PathBuf};
 
@@ -9,12 +9,12 @@ use crate::{Error, Result};
 /// No fetched file's name starts with a dot.
 const LABEL: &str = ".label.json";
 
-/// What an entry of downloads, adopted files or partial downloads holds.
+/// What an entry of downloads, adopted files, partial downloads or records holds.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Label {
     /// The corpus, or the address without its secrets.
     pub name: String,
-    /// The file's name in the entry.
+    /// The file's name in the entry, or the name of the records' split.
     pub file: String,
     /// Its size when it is whole.
     pub size: Option<u64>,

@@ -38,7 +38,9 @@ pub enum Bucket {
     Partial,
     /// Stores prepared without `--out`, named by their content.
     Stores,
-    /// Which store came of which files and options.
+    /// Splits that `load` has parsed.
+    Records,
+    /// Which store, or which splits, came of which files and options.
     Seen,
 }
 
@@ -49,6 +51,7 @@ impl Bucket {
             Self::Adopted => "adopted-v1",
             Self::Partial => "partial-v1",
             Self::Stores => "stores-v1",
+            Self::Records => "records-v1",
             Self::Seen => "seen-v1",
         }
     }

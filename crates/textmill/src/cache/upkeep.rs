@@ -10,7 +10,8 @@ use super::{Bucket, Cache, IN_USE, Label};
 use crate::catalog::is_same_name;
 use crate::{Error, Result, printable};
 
-const LISTED: [Bucket; 4] = [Bucket::Downloads, Bucket::Adopted, Bucket::Partial, Bucket::Stores];
+const LISTED: [Bucket; 5] =
+    [Bucket::Downloads, Bucket::Adopted, Bucket::Partial, Bucket::Stores, Bucket::Records];
 
 /// Something that the cache holds.
 #[derive(Clone, Debug, Serialize)]
@@ -19,7 +20,7 @@ pub struct Entry {
     pub bucket: Bucket,
     /// What it came of, safe to print. Several sources can give one store; one whose source is forgotten has none.
     pub names: BTreeSet<String>,
-    /// The name of the file, for a download or an adopted file.
+    /// The name of the file, for a download or an adopted file; of the split, for records.
     pub file: Option<String>,
     /// Its folder.
     pub path: PathBuf,
@@ -35,7 +36,7 @@ struct Seen {
 }
 
 impl Cache<'_> {
-    /// The downloads, adopted files, partial downloads and stores, in that order and then by name.
+    /// The downloads, adopted files, partial downloads, stores and records, in that order and then by name.
     pub fn list(&self) -> Result<Vec<Entry>> {
         let seen = self.seen()?;
         let mut entries = Vec::new();

@@ -27,17 +27,20 @@ use crate::input::{Input, Member, is_archive_name, is_sidecar};
 use crate::{Context, Error, Result};
 
 /// A recipe's files, at hand.
+#[derive(Clone)]
 pub struct Obtained {
     splits: Vec<(Split, Vec<Selector>)>,
     files: Vec<Found>,
 }
 
 /// A file at hand, under the path by which splits select it.
+#[derive(Clone)]
 struct Found {
     path: String,
     place: Place,
 }
 
+#[derive(Clone)]
 enum Place {
     Embedded(&'static [u8]),
     Cached(PathBuf),

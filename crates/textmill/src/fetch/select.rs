@@ -7,6 +7,7 @@ use crate::input::{Input, Member, is_archive_name};
 use crate::{Context, Error, Result};
 
 /// A glob over paths in which an archive counts as a folder. To select a folder is to select all that it holds.
+#[derive(Clone)]
 pub(super) struct Selector {
     whole: Pattern,
     /// The parts of the glob that end before a slash.

@@ -67,8 +67,11 @@ impl Input {
                 context,
             ));
         }
-        let file = Self::new(name, Body::Slice(Slice::whole(Backing::Path(path.into()), meta.len())));
-        Ok(file.made_of(Some(Checksum::default()), (std::path::absolute(path).ok(), Stamp::shared(&meta))))
+        // It may be opened after the working folder has changed.
+        let path = std::path::absolute(path).map_err(Error::input)?;
+        let file =
+            Self::new(name, Body::Slice(Slice::whole(Backing::Path(path.as_path().into()), meta.len())));
+        Ok(file.made_of(Some(Checksum::default()), (Some(path), Stamp::shared(&meta))))
     }
 
     /// Bytes that are part of the program.

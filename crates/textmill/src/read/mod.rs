@@ -46,7 +46,7 @@ pub(crate) use self::reading::Reading;
 pub use self::schema::{Field, Kind, Role, Schema};
 pub(crate) use self::source::Located;
 pub use self::source::Source;
-pub(crate) use self::splits::find_split;
+pub use self::splits::find_split;
 pub(crate) use self::text::{is_space, last_char_start};
 pub(crate) use self::values::Values;
 

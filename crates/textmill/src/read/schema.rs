@@ -24,7 +24,8 @@ pub struct Field {
 }
 
 /// How a field's values are typed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// A string.
     Text,
@@ -65,6 +66,11 @@ impl Kind {
     /// Whether a value is a list of items.
     pub fn is_list(self) -> bool {
         matches!(self, Self::TextList | Self::IntegerList)
+    }
+
+    /// Whether a value, or each item of a list, is a string.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::TextList)
     }
 }
 

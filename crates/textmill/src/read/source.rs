@@ -24,6 +24,7 @@ pub(super) enum Origin {
     Name(String),
     Path(PathBuf),
     Stream(String, Reader),
+    Recipe(Box<Recipe>),
 }
 
 impl Origin {
@@ -31,7 +32,7 @@ impl Origin {
         match self {
             Self::Name(name) => Some(Path::new(name)),
             Self::Path(path) => Some(path),
-            Self::Stream(..) => None,
+            Self::Stream(..) | Self::Recipe(_) => None,
         }
     }
 }
@@ -45,6 +46,17 @@ impl Source {
     /// Puts all of this source in one split, whatever its files are called.
     pub fn in_split(self, split: &str) -> Self {
         Self { split: Some(catalog::canonical_split(split).into()), ..self }
+    }
+
+    /// The recipe that this source stands for, if it does.
+    pub(crate) fn recipe(&self) -> Result<Option<Recipe>> {
+        recipe_of(&self.origin, self.split.is_none())
+    }
+}
+
+impl From<Recipe> for Source {
+    fn from(recipe: Recipe) -> Self {
+        Origin::Recipe(recipe.into()).into()
     }
 }
 
@@ -79,6 +91,7 @@ impl From<PathBuf> for Source {
 }
 
 /// A file or stream that a source stands for. It may yet prove to be an archive.
+#[derive(Clone)]
 pub(super) struct Found {
     pub input: Input,
     /// Absolute; none for a stream.
@@ -102,6 +115,7 @@ enum Claim {
 }
 
 /// Sources with their files on disk. No file has been opened yet, so a repeated job can stop here.
+#[derive(Clone)]
 pub(crate) struct Located {
     /// What to call the sources in messages.
     pub name: String,
@@ -278,6 +292,9 @@ impl Located {
             }
             Origin::Name(name) => name.into(),
             Origin::Path(path) => path,
+            Origin::Recipe(recipe) => {
+                return Err(Error::argument(format!("the corpus {} chooses its own splits", recipe.name)));
+            }
         };
         let (name, first) = (path.to_string_lossy().into_owned(), self.files.len());
         if path.symlink_metadata().is_ok() {
@@ -349,6 +366,7 @@ fn recipe_of(origin: &Origin, may_be_recipe: bool) -> Result<Option<Recipe>> {
             recipe => return Ok(recipe),
         },
         Origin::Path(path) if may_be_recipe => path,
+        Origin::Recipe(recipe) if may_be_recipe => return Ok(Some(Recipe::clone(recipe))),
         _ => return Ok(None),
     };
     let is_recipe =

@@ -8,7 +8,7 @@ use crate::input::strip_compression;
 use crate::{Error, Result};
 
 /// The place of the split `name` among `names`.
-pub(crate) fn find_split(name: &str, names: &[&str]) -> Result<usize> {
+pub fn find_split(name: &str, names: &[&str]) -> Result<usize> {
     let found = names.iter().position(|known| canonical_split(known) == canonical_split(name));
     found.ok_or_else(|| {
         Error::argument(format!("there is no split {name:?}; there are: {}", names.join(", ")))

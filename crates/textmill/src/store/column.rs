@@ -61,7 +61,7 @@ impl Ids<'_> {
 }
 
 /// Maps a store's file, which must be `len` bytes long.
-pub(super) fn map(path: &Path, len: u64) -> Result<Mmap> {
+pub(crate) fn map(path: &Path, len: u64) -> Result<Mmap> {
     let file = fs_err::File::open(path).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::NotFound => damaged(path, "it is missing"),
         _ => Error::store(cause),

@@ -7,6 +7,7 @@ mod npy;
 mod verify;
 mod write;
 
+pub(crate) use self::column::map;
 pub use self::column::{Id, Ids, StoredColumn};
 pub use self::corpus::{Corpus, Split};
 pub use self::manifest::{
