@@ -20,12 +20,14 @@ Shape = int | tuple[int, ...] | None
 def load(*sources: Source, **options: Unpack[ReadOptions]) -> Data:
     """The records of `sources`, by split. It takes the sources and the reading options of `prepare`.
 
-    A split is downloaded and parsed into the cache when it is first asked for, and mapped from there. A repeat
-    with unchanged files returns at once. Streams and iterables are read now, and every time.
+    A split is downloaded and parsed into the cache when it is first asked for, and mapped from there. A
+    repeat with unchanged files returns at once. Streams and iterables are read now, and every time.
     """
     for name in options:
         if name in Options.__optional_keys__ - ReadOptions.__optional_keys__:
-            raise ValueError(f"load gives the records as they are, so it has no option {name}\nhint: use prepare")
+            raise ValueError(
+                f"load gives the records as they are, so it has no option {name}\nhint: use prepare"
+            )
     native = _native.load(*arguments(sources, options))
     return Data(native.name, dict.fromkeys(native.split_names), native)
 
@@ -69,7 +71,9 @@ class Data(Mapping[str, "Records"]):
         return Data, (self._name, dict(self), None)
 
     def __repr__(self) -> str:
-        shown = (f"{name!r}: not read yet" if one is None else repr(one) for name, one in self._splits.items())
+        shown = (
+            f"{name!r}: not read yet" if one is None else repr(one) for name, one in self._splits.items()
+        )
         return "\n  ".join([f"<Data {self._name!r}", *shown]) + ">"
 
 
@@ -97,7 +101,9 @@ class _View:
     def _run(self, indices: range) -> Iterator[Any]:
         def batches(rest: range) -> Iterator[list[Any]]:
             while rest:
-                batch = self._native.batch(slice(rest.start, rest.stop if rest.stop >= 0 else None, rest.step), self._shape)
+                batch = self._native.batch(
+                    slice(rest.start, rest.stop if rest.stop >= 0 else None, rest.step), self._shape
+                )
                 rest = rest[len(batch) :]
                 yield batch
 
@@ -130,7 +136,8 @@ class Column(_View, Sequence[Any]):
         return f"<Column of {self._native.name!r}: {len(self):,} values [{first}]>"
 
 
-class Records(_View, Sequence[Record]):
+# Not an `abc.Sequence`: Polars would then build its table from the dicts, and never ask for Arrow.
+class Records(_View):
     """The records of one split, each the dict that `textmill cat` prints. A field's name gives its `Column`.
 
     Arrow, pandas and Polars take it as a table. It pickles as a reference to the cache.
@@ -163,6 +170,9 @@ class Records(_View, Sequence[Record]):
     def __getitem__(self, index: str) -> Column: ...
     def __getitem__(self, index: SupportsIndex | slice | str) -> Any:
         return Column(self._native, self._native.field(index)) if isinstance(index, str) else self._get(index)
+
+    def __iter__(self) -> Iterator[Record]:
+        return super().__iter__()
 
     def __arrow_c_schema__(self) -> object:
         return self._native.arrow_schema()

@@ -19,6 +19,7 @@ impl Sources {
             Origin::Name(name) => Ok((anchor(&name)?, split)),
             Origin::Path(path) => Ok((absolute(&path)?, split)),
             Origin::Stream(name, _) => Err(unshared(&name)),
+            Origin::Recipe(recipe) => Err(unshared(&recipe.name)),
         });
         let mut options = options.clone();
         let Options {

@@ -66,10 +66,10 @@ fn lists_nulls_and_extras_stay_with_their_records_across_parts() {
     let folder = tempfile::tempdir().unwrap();
     let record = |index: usize| {
         let mut record = json!({"n": index, "list": vec!["x".repeat(900); index % 3], "text": null});
-        if index % 5 != 0 {
+        if !index.is_multiple_of(5) {
             record["text"] = json!(index.to_string());
         }
-        if index > 1000 && index % 7 == 0 {
+        if index > 1000 && index.is_multiple_of(7) {
             (record["n"], record["late"]) = (json!(0.5), json!(true));
         }
         record
