@@ -1,5 +1,6 @@
 """The `textmill` command, which is also `python -m textmill`."""
 
+import os
 import signal
 import sys
 
@@ -11,6 +12,7 @@ def main() -> int:
     # The command handles Ctrl-C itself. Python's handler would add a traceback once it returns.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ.setdefault("TEXTMILL_PYTHON", sys.executable)
     return _native.main(["textmill", *sys.argv[1:]])
 
 

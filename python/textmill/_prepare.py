@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Unpack
+from typing import Literal, Unpack
 
 from . import _native
 from ._corpus import Corpus, reopen
@@ -12,13 +12,23 @@ from ._options import Options, Source
 SPLIT_OPTIONS = ("train", "valid", "test")
 
 
-def prepare(*sources: Source, **options: Unpack[Options]) -> Corpus:
+def prepare(
+    *sources: Source, engine: Literal["local", "ray"] = "local", **options: Unpack[Options]
+) -> Corpus:
     """Read and tokenize `sources` into a store, and open it. A repeat with unchanged files returns at once.
 
     A str is a catalog name, a file, a folder, a glob, an archive, a recipe or an address. A path, or a list
     of paths, is never a catalog name. Any other iterable, a list of str included, holds the records
     themselves, each a str or a dict. `train`, `valid` and `test` take the same, for one split.
+
+    With `engine="ray"` the parts are Ray tasks, and `out` must lie on a disk that all nodes share.
     """
+    if engine == "ray":
+        from . import _ray
+
+        return Corpus(_ray.prepare(*arguments(sources, options)))
+    if engine != "local":
+        raise ValueError(f'engine is "local" or "ray", not {engine!r}')
     return Corpus(_native.prepare(*arguments(sources, options)))
 
 

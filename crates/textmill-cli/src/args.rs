@@ -48,7 +48,28 @@ Examples:
         json: bool,
         #[command(flatten)]
         options: Options,
+        /// Where the parts are worked on
+        #[arg(long, default_value = "local", help_heading = "Running")]
+        engine: Engine,
     },
+    /// Plan a `prepare` for a queue of tasks, and print its parts as JSON
+    #[command(
+        after_help = "Example:\n  textmill plan 'web/*.jsonl.zst' --tokenizer bytes --out /shared/store"
+    )]
+    Plan {
+        #[arg(value_name = "SOURCE", help = SOURCE_HELP, required_unless_present_any = SPLIT_FLAGS)]
+        sources: Vec<OsString>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Take one step of a planned job
+    #[command(after_help = "\
+Examples, in the order of the steps:
+  textmill step /shared/store scan 0 1 2
+  textmill step /shared/store merge
+  textmill step /shared/store finish 0 1 2
+  textmill step /shared/store commit")]
+    Step(Step),
     /// Print records as JSON lines
     #[command(after_help = "\
 Examples:
@@ -111,6 +132,31 @@ pub struct Cat {
     pub limit: Option<u64>,
     #[command(flatten)]
     pub reading: ReadingOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Engine {
+    /// This machine's threads
+    Local,
+    /// Tasks on a Ray cluster whose nodes share --out; needs the Python package, as textmill[ray]
+    Ray,
+}
+
+#[derive(Args)]
+pub struct Step {
+    /// The --out of the plan
+    pub out: PathBuf,
+    #[arg(value_name = "STEP")]
+    pub stage: textmill::Stage,
+    /// For scan and finish, the numbers of the parts, from 0
+    #[arg(value_name = "PART")]
+    pub parts: Vec<usize>,
+    /// Worker threads (default: all cores)
+    #[arg(long, value_name = "N")]
+    pub threads: Option<std::num::NonZeroUsize>,
+    /// Print the commit's result as one JSON object
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Subcommand)]

@@ -2,6 +2,7 @@
 
 mod args;
 mod cache;
+mod cluster;
 mod corpora;
 mod output;
 mod progress;
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use textmill::{Context, ErrorKind, Result, Source};
 
-use crate::args::{Cat, Cli, Command};
+use crate::args::{Cat, Cli, Command, Engine};
 use crate::output::{Stdout, note, print, print_json, shown};
 
 const FAILED: u8 = 1;
@@ -51,10 +52,15 @@ fn watched(command: Command) -> Result<()> {
 
 fn execute(command: Command, context: &Context) -> Result<()> {
     match command {
-        Command::Prepare { sources, json, options } => {
-            let prepared = textmill::prepare_with(sources.into_iter().map(source), &options, context)?;
+        Command::Prepare { sources, json, options, engine } => {
+            let prepare = if engine == Engine::Ray { cluster::on_ray } else { textmill::prepare_with };
+            let prepared = prepare(sources.into_iter().map(source), &options, context)?;
             if json { print_json(&summary::json(&prepared)) } else { print(&summary::text(&prepared)?) }
         }
+        Command::Plan { sources, options } => {
+            cluster::plan(sources.into_iter().map(source), &options, context)
+        }
+        Command::Step(arguments) => cluster::step(arguments, context),
         Command::Cat(arguments) => cat(arguments, context),
         Command::Verify { store } => verify(&store, context),
         Command::List { json } => corpora::list(json, context),

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod batch;
+mod cluster;
 mod column;
 mod corpus;
 mod error;
@@ -16,6 +17,8 @@ mod vocab;
 mod _native {
     #[pymodule_export]
     use crate::batch::{Batches, Repeat};
+    #[pymodule_export]
+    use crate::cluster::{plan, step};
     #[pymodule_export]
     use crate::column::Column;
     #[pymodule_export]

@@ -29,15 +29,11 @@ pub fn with_sources<'py, T: Send>(
     options: Bound<'py, PyDict>,
     work: impl FnOnce(Vec<Source>, &Options, &Context) -> textmill::Result<T> + Send,
 ) -> PyResult<T> {
-    let options = Options::from_map(to_map(Json::new(options.into_any(), false))?).or_raise()?;
+    let options = read_options(options)?;
     let (job, mut feeds, mut converted) = (Job::new()?, Vec::new(), Vec::new());
     for (split, source) in sources {
-        let source = if source.is_instance_of::<PyString>() {
-            // A file's name need not be Unicode.
-            let path: PathBuf = source.extract()?;
-            path.to_str().map_or_else(|| path.as_path().into(), Source::from)
-        } else if source.hasattr("__fspath__")? {
-            source.extract::<PathBuf>()?.into()
+        let source = if let Some(named) = named_source(&source)? {
+            named
         } else {
             let name = match (&split, feeds.len()) {
                 (Some(split), _) => format!("the {split} iterable"),
@@ -65,6 +61,20 @@ fn to_map(options: impl serde::Serialize) -> PyResult<Map<String, Value>> {
         .and_then(serde_json::from_value)
         .map_err(|cause| Error::argument(format!("option {cause}")))
         .or_raise()
+}
+
+pub fn read_options(options: Bound<'_, PyDict>) -> PyResult<Options> {
+    Options::from_map(to_map(Json::new(options.into_any(), false))?).or_raise()
+}
+
+/// None unless `source` is a str or a path.
+pub fn named_source(source: &Bound<'_, PyAny>) -> PyResult<Option<Source>> {
+    if source.is_instance_of::<PyString>() {
+        // A file's name need not be Unicode.
+        let path: PathBuf = source.extract()?;
+        return Ok(Some(path.to_str().map_or_else(|| path.as_path().into(), Source::from)));
+    }
+    source.hasattr("__fspath__")?.then(|| Ok(source.extract::<PathBuf>()?.into())).transpose()
 }
 
 #[pyfunction]

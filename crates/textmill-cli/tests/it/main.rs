@@ -7,6 +7,7 @@ mod corpora;
 mod docs;
 mod packing;
 mod processes;
+mod restarts;
 mod sandbox;
 mod server;
 mod sources;

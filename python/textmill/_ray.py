@@ -1,0 +1,98 @@
+"""A planned job's steps as Ray tasks. Only the numbers of parts pass through the driver."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from . import _native
+
+# More tasks than cores even out their ends; fewer spare reloading the plan and the tokenizer.
+TASKS_PER_CORE = 4
+
+
+def _step(out: str, stage: str, parts: Sequence[int], threads: int | None) -> Exception | None:
+    """An error is returned, so that the other tasks go on and it keeps its own type."""
+    try:
+        _native.step(out, stage, parts, threads)
+    except (_native.Error, ValueError) as error:
+        return error
+    return None
+
+
+def run(out: str, scan: Sequence[int], finish: Sequence[int]) -> None:
+    """Take every step before the commit, on the cluster that `ray.init()` finds or starts."""
+    if not finish:
+        _native.step(out, "merge", [], None)
+        return
+    try:
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+    except ImportError as error:
+        raise ImportError("the engine ray needs Ray\nhint: pip install 'textmill[ray]'") from error
+    if not ray.is_initialized():
+        ray.init()
+    # A task that dies with its machine is run again however often: its finished parts are kept.
+    task = ray.remote(num_cpus=1, max_retries=20)(_step)
+
+    def wait(tasks: list[Any]) -> None:
+        try:
+            errors = [error for error in ray.get(tasks) if error]
+        except BaseException:
+            for unfinished in tasks:
+                ray.cancel(unfinished)
+            raise
+        for other in errors[1:10]:
+            errors[0].add_note(str(other))
+        if errors:
+            raise errors[0]
+
+    def over_parts(stage: str, parts: Sequence[int]) -> None:
+        count = min(len(parts), TASKS_PER_CORE * max(1, int(ray.cluster_resources().get("CPU", 1))))
+        wait([task.remote(out, stage, parts[first::count], 1) for first in range(count)])
+
+    nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    places = [NodeAffinitySchedulingStrategy(node, soft=True) for node in nodes]
+    wait(
+        [task.options(scheduling_strategy=place, num_cpus=0).remote(out, "check", [], 1) for place in places]
+    )
+    over_parts("scan", scan)
+    wait([task.remote(out, "merge", [], None)])
+    over_parts("finish", finish)
+
+
+def prepare(sources: Sequence[tuple[str | None, object]], options: dict[str, object]) -> _native.Corpus:
+    scan, finish = _native.plan(sources, options)
+    out = os.path.abspath(str(options["out"]))
+    run(out, scan, finish)
+    corpus = _native.step(out, "commit", [], None)
+    assert corpus is not None
+    return corpus
+
+
+def main() -> None:
+    """Serve `textmill prepare --engine ray`, which sends the plan's summary and holds the pipe open."""
+    planned = json.loads(sys.stdin.readline())
+
+    def end_with_the_command() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_the_command, daemon=True).start()
+    try:
+        run(sys.argv[1], planned["scan"], planned["finish"])
+    except (_native.Error, ValueError, ImportError) as error:
+        sys.exit("\n".join([f"error: {error}", *getattr(error, "__notes__", [])]))
+    except KeyboardInterrupt:
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    # Tasks are sent by their module's name, which must not be __main__.
+    from textmill._ray import main as drive
+
+    drive()
