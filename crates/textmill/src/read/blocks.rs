@@ -12,7 +12,7 @@ use crate::{Checksum, Context, Format, OnInvalid, RecordUnit, Result, Step};
 
 /// A file that is being read.
 pub(super) enum Open {
-    Chunks(Chunks, Cuts),
+    Chunks(Box<Chunks>, Cuts),
     Sides(Sides),
     Files(Format),
     #[cfg(feature = "parquet")]
@@ -201,7 +201,7 @@ impl<'a> Blocks<'a> {
         if described.is_none() {
             chunks.require_empty()?;
         }
-        Ok(described.map(|(cuts, parser, found)| (Open::Chunks(chunks, cuts), parser, found)))
+        Ok(described.map(|(cuts, parser, found)| (Open::Chunks(chunks.into(), cuts), parser, found)))
     }
 
     #[cfg(feature = "parquet")]

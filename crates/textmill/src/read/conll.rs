@@ -1,11 +1,13 @@
 //! CoNLL, IOB and CoNLL-U: a token a line with its tags in columns, and a blank line after each sentence.
 
+use std::ops::Range;
+
 use super::block;
 use super::chunks::{Chunks, Cuts};
 use super::header::named_columns;
-use super::marks::{find, mask};
+use super::marks::mask;
 use super::rows::{Parsed, Rows};
-use super::table::ragged;
+use super::table::{MAX_CELLS, ragged};
 use super::text::{after_last_paragraph, is_blank, lines};
 use super::{Field, Kind, Reading, Role};
 use crate::{Format, Result};
@@ -73,33 +75,38 @@ fn is_document_start(line: &[u8]) -> bool {
 
 impl Parser {
     /// Finds the cells of the line that starts at `at`, and returns where the next one starts.
-    #[inline]
-    fn split<'a>(&self, bytes: &'a [u8], at: usize, cells: &mut Vec<&'a [u8]>) -> usize {
-        let end = find::<32>(bytes, at, b"\n");
-        let last = at + bytes[at..end].trim_ascii_end().len();
-        let (space, mut start) = (if self.has_tabs { b'\t' } else { b' ' }, at);
+    #[inline(always)]
+    fn split(&self, bytes: &[u8], at: usize, cells: &mut Vec<Range<usize>>) -> usize {
+        let (space, mut start, mut window) = (if self.has_tabs { b'\t' } else { b' ' }, at, at);
         cells.clear();
-        for window in (at..last).step_by(32) {
-            let mut bits =
-                mask::<32>(bytes, window, &[b'\t', space], 0) & ((1 << (last - window).min(32)) - 1);
-            while bits != 0 && cells.len() <= 1 << 16 {
-                let gap = window + bits.trailing_zeros() as usize;
+        let end = loop {
+            let line_ends = mask::<32>(bytes, window, b"\n", 0);
+            let in_line = line_ends.wrapping_sub(1) & !line_ends;
+            let mut gaps = mask::<32>(bytes, window, &[b'\t', space], 0) & in_line;
+            while gaps != 0 && cells.len() < MAX_CELLS {
+                let gap = window + gaps.trailing_zeros() as usize;
                 if gap > start || self.has_tabs {
-                    cells.push(&bytes[start..gap]);
+                    cells.push(start..gap);
                 }
-                (start, bits) = (gap + 1, bits & (bits - 1));
+                (start, gaps) = (gap + 1, gaps & (gaps - 1));
             }
-        }
-        cells.push(&bytes[start..last]);
+            if line_ends != 0 || window + 32 >= bytes.len() {
+                break bytes.len().min(window + line_ends.trailing_zeros() as usize);
+            }
+            window += 32;
+        };
+        cells.push(start..start + bytes[start..end].trim_ascii_end().len());
+        while cells.pop_if(|cell| Range::is_empty(cell)).is_some() {}
         end + 1
     }
 
     /// `#` is also a token, so a comment comes before its sentence and cannot pass for a row.
-    fn is_comment(&self, cells: &[&[u8]]) -> bool {
-        cells[0].starts_with(b"#")
+    fn is_comment(&self, bytes: &[u8], cells: &[Range<usize>]) -> bool {
+        let cell = |index: usize| &bytes[cells[index].clone()];
+        cell(0).starts_with(b"#")
             && (self.is_conllu
                 || self.has_tabs && cells.len() == 1 && self.columns.len() > 1
-                || cells[0] == b"#" && cells.len() > 3 && cells[2] == b"=")
+                || cell(0) == b"#" && cells.len() > 3 && cell(2) == b"=")
     }
 
     pub fn parse(&self, bytes: &[u8], places: &[Option<usize>], rows: &mut Rows) -> Result<()> {
@@ -114,22 +121,28 @@ impl Parser {
         while at <= bytes.len() + 1 {
             let start = at.min(bytes.len());
             at = self.split(bytes, start, &mut cells).max(at + 1);
-            if cells.iter().all(|cell| is_blank(cell)) || is_document_start(cells[0]) {
+            let first = cells.first().map_or(&[][..], |cell| &bytes[cell.clone()]);
+            let is_plain = first.first().is_some_and(u8::is_ascii_alphanumeric);
+            if !is_plain
+                && (cells.iter().all(|cell| is_blank(&bytes[cell.clone()])) || is_document_start(first))
+            {
                 let Some((mark, parsed)) = sentence.take() else {
                     rows.undo();
                     continue;
                 };
                 columns.iter().for_each(|&(place, _)| rows.fields[place].close_list());
                 rows.finish(mark, parsed)?;
-            } else if (sentence.is_none() || self.is_conllu) && self.is_comment(&cells) {
+            } else if (sentence.is_none() || self.is_conllu) && self.is_comment(bytes, &cells) {
                 self.keep_comment(bytes[start..(at - 1).min(bytes.len())].trim_ascii(), places, rows);
             } else if cells.len() < width || cells.len() > width && !self.ignores_more {
                 if !matches!(sentence, Some((_, Err(_)))) {
                     sentence = Some((start, Err(ragged(cells.len(), width))));
                 }
-            } else if !(self.is_conllu && cells[0].iter().any(|byte| matches!(byte, b'-' | b'.'))) {
+            } else if !(self.is_conllu && first.iter().any(|byte| matches!(byte, b'-' | b'.'))) {
                 sentence.get_or_insert((start, Ok(())));
-                columns.iter().for_each(|&(place, column)| rows.fields[place].items.push_text(cells[column]));
+                for &(place, column) in &columns {
+                    rows.fields[place].push_short(bytes, cells[column].clone());
+                }
             }
         }
         Ok(())

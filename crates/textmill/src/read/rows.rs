@@ -178,11 +178,7 @@ impl Rows<'_> {
 
     fn check_answers(&self, index: usize) -> Parsed {
         let record = self.len();
-        let (Some(context), Some(starts)) =
-            (self.schema.find("context"), self.schema.with_role(Role::AnswerStarts).next())
-        else {
-            return Ok(());
-        };
+        let Some((context, starts)) = self.schema.answered else { return Ok(()) };
         let context = self.fields[context].items.text(record);
         let (answers, starts) = (self.fields[index].texts(record), self.fields[starts].texts(record));
         if answers.len() != starts.len() {
@@ -193,15 +189,9 @@ impl Rows<'_> {
             )));
         }
         for (answer, start) in answers.zip(starts) {
-            let start = str::from_utf8(start).unwrap_or_default();
-            if start.starts_with('+') || start.len() > 1 && start.starts_with('0') {
-                return Err(Fault::new(format_args!("the answer's start {start:?} is not a plain number")));
-            }
-            if !start
-                .parse()
-                .is_ok_and(|start| after_chars(context, start).is_some_and(|rest| rest.starts_with(answer)))
-            {
-                let answer = String::from_utf8_lossy(answer);
+            let rest = whole_number(start).and_then(|start| after_chars(context, start));
+            if !rest.is_some_and(|rest| rest.starts_with(answer)) {
+                let [answer, start] = [answer, start].map(String::from_utf8_lossy);
                 return Err(Fault::new(format_args!(
                     "the answer {answer:?} is not at character {start} of its context"
                 )));
@@ -220,6 +210,14 @@ impl Rows<'_> {
         }
         checksum
     }
+}
+
+/// The number that `digits` spell as JSON would.
+fn whole_number(digits: &[u8]) -> Option<usize> {
+    let add = |number: usize, &digit: &u8| {
+        number.checked_mul(10)?.checked_add((digit as char).to_digit(10)? as usize)
+    };
+    if matches!(digits, [] | [b'0', _, ..]) { None } else { digits.iter().try_fold(0, add) }
 }
 
 /// `text` without its first `count` code points.

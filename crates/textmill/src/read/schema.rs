@@ -10,6 +10,8 @@ pub struct Schema {
     pub fields: Vec<Field>,
     /// What the files call each field.
     pub(super) origins: Vec<String>,
+    /// Where there are answers, the places of their context and of their starts.
+    pub(super) answered: Option<(usize, usize)>,
 }
 
 /// One field of a record.
@@ -111,7 +113,7 @@ impl Schema {
     /// Gives roles to the fields that were `found` in `file`.
     pub(super) fn choose(found: Vec<Field>, file: &str, is_train: bool, reading: &Reading) -> Result<Self> {
         let origins = Vec::from_iter(found.iter().map(|field| field.name.clone()));
-        let mut schema = Self { fields: found, origins };
+        let mut schema = Self { fields: found, origins, answered: None };
         let lacks = |schema: &Self, what: String, hint| {
             Error::input(format!("{file} has no {what}; it has: {}", schema.origins.join(", ")))
                 .with_hint(hint)
@@ -183,6 +185,8 @@ impl Schema {
             (schema.fields, schema.origins) =
                 with_origins.filter(|(field, _)| field.role != Role::Other).unzip();
         }
+        let starts = schema.with_role(Role::AnswerStarts).next();
+        schema.answered = schema.find("context").zip(starts);
         Ok(schema)
     }
 
@@ -239,9 +243,9 @@ impl Schema {
         let mut places = vec![None; found.len()];
         let mut fits = reading.roles_only || found.len() == self.fields.len();
         for (place, origin) in self.origins.iter().enumerate() {
-            match position(names(), origin)
-                .filter(|&at| found[at].kind.is_list() == self.fields[place].kind.is_list())
-            {
+            let in_place = found.get(place).filter(|field| field.name == *origin).map(|_| place);
+            let at = in_place.or_else(|| position(names(), origin));
+            match at.filter(|&at| found[at].kind.is_list() == self.fields[place].kind.is_list()) {
                 Some(at) => places[at] = Some(place),
                 None => fits = false,
             }

@@ -11,7 +11,7 @@ use super::text::{is_blank, trim_from};
 use crate::Result;
 
 /// The most cells in a row.
-const MAX_CELLS: usize = 1 << 16;
+pub(super) const MAX_CELLS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {

@@ -53,6 +53,22 @@ impl Values {
         self.items.close();
     }
 
+    /// Adds `bytes[range]` as an item. For a word or a tag, copying 16 bytes is quicker than a call to copy a few.
+    #[inline(always)]
+    pub(super) fn push_short(&mut self, bytes: &[u8], range: Range<usize>) {
+        let values = &mut self.items.values;
+        let end = values.len() + range.len();
+        match bytes[range.start..].first_chunk::<16>().filter(|_| range.len() < 16) {
+            Some(window) => {
+                values.extend_from_slice(window);
+                values[end] = b'\n';
+                values.truncate(end + 1);
+                self.items.close();
+            }
+            None => self.items.push_text(&bytes[range]),
+        }
+    }
+
     pub(super) fn close_list(&mut self) {
         self.lists.push(self.items.len());
     }

@@ -85,7 +85,7 @@ impl Leaf {
             let children = if node.is_group() { node.get_fields() } else { &[] };
             let Some(child) = children.iter().find(|child| child.name() == name) else { break };
             let is_in_list = node.get_basic_info().converted_type() == ConvertedType::LIST;
-            names.extend((!is_in_list && !(is_wrapper && children.len() == 1)).then_some(name.as_str()));
+            names.extend((!(is_in_list || is_wrapper && children.len() == 1)).then_some(name.as_str()));
             let info = child.get_basic_info();
             let repetition = info.has_repetition().then(|| info.repetition());
             level += i16::from(matches!(repetition, Some(Repetition::OPTIONAL | Repetition::REPEATED)));

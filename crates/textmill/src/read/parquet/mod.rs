@@ -55,8 +55,8 @@ pub(super) struct Parquet {
 
 /// A column of the open row group.
 enum Column {
-    Flat(Flat),
-    Lists(ColumnReader),
+    Flat(Box<Flat>),
+    Lists(Box<ColumnReader>),
 }
 
 struct Flat {
@@ -213,9 +213,11 @@ impl Parquet {
             );
             let (codec, column) = (chunk.compression_codec(), chunk.column_descr_ptr());
             let column = if column.max_rep_level() == 0 {
-                Column::Flat(Flat { stored, codec, dictionary: None, pages: VecDeque::new(), first_row: 0 })
+                Column::Flat(
+                    Flat { stored, codec, dictionary: None, pages: VecDeque::new(), first_row: 0 }.into(),
+                )
             } else {
-                Column::Lists(get_column_reader(column, Pages::boxed(stored, codec)))
+                Column::Lists(get_column_reader(column, Pages::boxed(stored, codec)).into())
             };
             self.columns.push((column, checksum));
         }
