@@ -135,7 +135,8 @@ impl Chunks {
                 self.carry = head;
                 return Ok(&self.carry[..at]);
             } else if size > MAX_RECORD {
-                return Err(too_long(&self.next, cuts));
+                let line = self.next.line + memchr_iter(b'\n', &head[..at]).count();
+                return Err(too_long(&Chunk { line, ..self.next.clone() }, cuts));
             }
             size = (2 * size).min(MAX_RECORD + 1);
         }
@@ -259,6 +260,6 @@ fn too_long(at: &Chunk, cuts: &Cuts) -> Error {
         ))
         .with_hint("for text without spaces, use --tokenizer chars or bytes"),
         None => Error::input(format!("{name}, line {line}: a record is over {} GiB long", MAX_RECORD >> 30))
-            .with_hint("with this format and these options a record is held whole: split it"),
+            .with_hint("with this format and these options a record is held whole: split it, or look for an unclosed quote"),
     }
 }
