@@ -8,6 +8,7 @@ NumPy is imported when the first array is made, so that the command line starts 
 
 from ._batches import Batches, LeftOut, Repeat, mix
 from ._corpus import Corpus, open
+from ._export import ExportFormat, ExportOptions, ExportWarning
 from ._native import VERSION as __version__
 from ._native import DownloadError, Error, InputError, StoreError
 from ._options import Options, ReadOptions
@@ -23,6 +24,9 @@ __all__ = [
     "Data",
     "DownloadError",
     "Error",
+    "ExportFormat",
+    "ExportOptions",
+    "ExportWarning",
     "InputError",
     "LeftOut",
     "Options",

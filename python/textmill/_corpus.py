@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack, overload
 
 from . import _native
+from ._export import ExportFormat, ExportOptions, warn
 from ._split import Split
 from ._vocab import Vocab
 
@@ -79,6 +80,23 @@ class Corpus(Mapping[str, Split]):
         if ids and (isinstance(ids[0], list | tuple) or getattr(ids[0], "ndim", 0)):
             return [self.decode(row, column) for row in ids]
         return self._native.decode(ids, column)
+
+    def export(
+        self,
+        to: ExportFormat,
+        out: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        threads: int | None = None,
+        **options: Unpack[ExportOptions],
+    ) -> list[Path]:
+        """Write the files that a trainer reads into the folder `out`, and return their paths.
+
+        What was left out or changed, and what the trainer must be told, comes as an `ExportWarning`.
+        """
+        folder, files, notes = self._native.export(out, overwrite, threads, {"to": to, **options})
+        warn(notes)
+        return [folder / file for file in files]
 
     def verify(self) -> None:
         """Read every file of the store, and raise `StoreError` if one fails its checksum."""

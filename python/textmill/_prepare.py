@@ -7,13 +7,21 @@ from typing import Literal, Unpack
 
 from . import _native
 from ._corpus import Corpus, reopen
+from ._export import ExportFormat, ExportOptions, warn
 from ._options import Options, Source
 
 SPLIT_OPTIONS = ("train", "valid", "test")
 
 
+class _AllOptions(Options, ExportOptions):
+    pass
+
+
 def prepare(
-    *sources: Source, engine: Literal["local", "ray"] = "local", **options: Unpack[Options]
+    *sources: Source,
+    engine: Literal["local", "ray"] = "local",
+    to: ExportFormat | None = None,
+    **options: Unpack[_AllOptions],
 ) -> Corpus:
     """Read and tokenize `sources` into a store, and open it. A repeat with unchanged files returns at once.
 
@@ -21,15 +29,24 @@ def prepare(
     of paths, is never a catalog name. Any other iterable, a list of str included, holds the records
     themselves, each a str or a dict. `train`, `valid` and `test` take the same, for one split.
 
+    With `to`, the store goes into the cache and `out` gets what `Corpus.export` writes.
     With `engine="ray"` the parts are Ray tasks, and `out` must lie on a disk that all nodes share.
     """
     if engine == "ray":
+        if to is not None:
+            raise ValueError(
+                "on Ray, out is the store\nhint: leave out to=, and export the corpus afterwards"
+            )
         from . import _ray
 
         return Corpus(_ray.prepare(*arguments(sources, options)))
     if engine != "local":
         raise ValueError(f'engine is "local" or "ray", not {engine!r}')
-    return Corpus(_native.prepare(*arguments(sources, options)))
+    others: dict[str, object] = dict(options)
+    export = {name: others.pop(name) for name in ExportOptions.__annotations__ if name in others}
+    native, notes = _native.prepare(*arguments(sources, others), {"to": to, **export})
+    warn(notes)
+    return Corpus(native)
 
 
 def arguments(

@@ -1,12 +1,13 @@
 //! The commands and their arguments. The options themselves are the library's.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
-use textmill::Options;
+use textmill::{ExportFormat, ExportOptions, Options};
 
 /// Text in, training batches out.
 #[derive(Parser)]
@@ -39,7 +40,8 @@ Examples:
   textmill prepare train.txt valid.txt test.txt --min-count 3 --out store
   textmill prepare book.txt --tokenizer chars --valid-fraction 0.1
   textmill prepare --train 'web/*.jsonl.zst' --valid held-out.jsonl --vocab-size 50000
-  textmill prepare more.txt --tokenizer store    Reuse a store's vocabulary")]
+  textmill prepare more.txt --tokenizer store    Reuse a store's vocabulary
+  textmill prepare web/ --valid-fraction 0.001 --to megatron --out data")]
     Prepare {
         #[arg(value_name = "SOURCE", help = SOURCE_HELP, required_unless_present_any = SPLIT_FLAGS)]
         sources: Vec<OsString>,
@@ -51,7 +53,19 @@ Examples:
         /// Where the parts are worked on
         #[arg(long, default_value = "local", help_heading = "Running")]
         engine: Engine,
+        /// Keep the store in the cache, and write a trainer's files to --out
+        #[arg(long, value_name = "FORMAT", requires = "out", help_heading = "Exporting")]
+        to: Option<ExportFormat>,
+        #[command(flatten)]
+        export: ExportOptions,
     },
+    /// Write a store as the files that a trainer reads
+    #[command(after_help = "\
+Examples:
+  textmill export store --to nanogpt --out data/mine
+  textmill export store --to fairseq --name de-en --out data-bin
+  textmill export store --to tfrecord --name my_problem --shards 100 --out t2t-data")]
+    Export(Export),
     /// Plan a `prepare` for a queue of tasks, and print its parts as JSON
     #[command(
         after_help = "Example:\n  textmill plan 'web/*.jsonl.zst' --tokenizer bytes --out /shared/store"
@@ -157,6 +171,29 @@ pub struct Step {
     /// Print the commit's result as one JSON object
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The store's folder
+    pub store: PathBuf,
+    /// Whose files to write
+    #[arg(long, value_name = "FORMAT")]
+    pub to: ExportFormat,
+    /// The folder to write
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Replace the export in --out
+    #[arg(long)]
+    pub overwrite: bool,
+    /// Worker threads; the result is the same for any number (default: all cores)
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub options: ExportOptions,
 }
 
 #[derive(Subcommand)]

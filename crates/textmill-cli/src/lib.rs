@@ -4,6 +4,7 @@ mod args;
 mod cache;
 mod cluster;
 mod corpora;
+mod export;
 mod output;
 mod progress;
 mod signals;
@@ -52,7 +53,16 @@ fn watched(command: Command) -> Result<()> {
 
 fn execute(command: Command, context: &Context) -> Result<()> {
     match command {
-        Command::Prepare { sources, json, options, engine } => {
+        Command::Prepare { to: Some(_), engine: Engine::Ray, .. } => {
+            Err(textmill::Error::argument("with --engine ray, --out is the store, so there can be no --to")
+                .with_hint("run `textmill export` on that store afterwards"))
+        }
+        Command::Prepare { sources, json, options, to: Some(to), export, .. } => export::prepared(
+            textmill::prepare_to(sources.into_iter().map(source), &options, to, &export, context)?,
+            json,
+        ),
+        Command::Prepare { sources, json, options, engine, to: None, export } => {
+            export.check_unset()?;
             let prepare = if engine == Engine::Ray { cluster::on_ray } else { textmill::prepare_with };
             let prepared = prepare(sources.into_iter().map(source), &options, context)?;
             if json { print_json(&summary::json(&prepared)) } else { print(&summary::text(&prepared)?) }
@@ -61,6 +71,7 @@ fn execute(command: Command, context: &Context) -> Result<()> {
             cluster::plan(sources.into_iter().map(source), &options, context)
         }
         Command::Step(arguments) => cluster::step(arguments, context),
+        Command::Export(arguments) => export::run(arguments, context),
         Command::Cat(arguments) => cat(arguments, context),
         Command::Verify { store } => verify(&store, context),
         Command::List { json } => corpora::list(json, context),

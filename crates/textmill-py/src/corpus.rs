@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use numpy::{PyArray1, PyArrayMethods};
@@ -9,9 +10,11 @@ use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use textmill::store::ColumnKind;
+use textmill::{Export, Exported};
 
 use crate::column::Column;
 use crate::error::OrRaise;
+use crate::export::ExportCall;
 use crate::job;
 use crate::vocab::Vocab;
 
@@ -92,6 +95,21 @@ impl Corpus {
             return Err(PyValueError::new_err(format!("id {id} is outside the vocabulary of {size} tokens")));
         }
         py.detach(|| tokenizer.decode(ids.into_iter().map(|id| id as u32))).or_raise()
+    }
+
+    /// Returns the folder, its files and the notes.
+    fn export(
+        &self,
+        py: Python<'_>,
+        out: PathBuf,
+        overwrite: bool,
+        threads: Option<NonZeroUsize>,
+        export: ExportCall,
+    ) -> PyResult<(PathBuf, Vec<String>, Vec<String>)> {
+        let to = export.to.ok_or_else(|| PyValueError::new_err("to must name a format"))?;
+        let export = Export { to, out, overwrite, threads, options: export.options };
+        let Exported { path, files, notes, .. } = job::run(py, |context| export.write(&self.0, context))?;
+        Ok((path, files.into_keys().collect(), notes))
     }
 
     fn verify(&self, py: Python<'_>) -> PyResult<()> {

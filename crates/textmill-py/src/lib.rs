@@ -6,6 +6,7 @@ mod cluster;
 mod column;
 mod corpus;
 mod error;
+mod export;
 mod feed;
 mod job;
 mod json;

@@ -10,6 +10,7 @@ use textmill::{Context, Error, Format, Options, Source};
 
 use crate::corpus::Corpus;
 use crate::error::OrRaise;
+use crate::export::ExportCall;
 use crate::feed::{Feed, next_piece};
 use crate::job::{self, Job};
 use crate::json::Json;
@@ -17,9 +18,22 @@ use crate::json::Json;
 /// Each source comes with the split that it was given for, and is a str, a path or an iterable of records.
 pub type Sources<'py> = Vec<(Option<String>, Bound<'py, PyAny>)>;
 
+/// An export's notes come back with the corpus.
 #[pyfunction]
-pub fn prepare<'py>(py: Python<'py>, sources: Sources<'py>, options: Bound<'py, PyDict>) -> PyResult<Corpus> {
-    Ok(Corpus(with_sources(py, sources, options, textmill::prepare_with)?.corpus))
+pub fn prepare<'py>(
+    py: Python<'py>,
+    sources: Sources<'py>,
+    options: Bound<'py, PyDict>,
+    export: ExportCall,
+) -> PyResult<(Corpus, Vec<String>)> {
+    with_sources(py, sources, options, |sources, options, context| {
+        let Some(to) = export.to else {
+            export.options.check_unset()?;
+            return Ok((Corpus(textmill::prepare_with(sources, options, context)?.corpus), Vec::new()));
+        };
+        let (prepared, exported) = textmill::prepare_to(sources, options, to, &export.options, context)?;
+        Ok((Corpus(prepared.corpus), exported.notes))
+    })
 }
 
 /// Runs `work` as a job that draws on the iterables among `sources`.
@@ -56,7 +70,7 @@ pub fn with_sources<'py, T: Send>(
     job.run(py, |index| next_piece(&mut feeds, index, &cache), |context| work(converted, &options, context))
 }
 
-fn to_map(options: impl serde::Serialize) -> PyResult<Map<String, Value>> {
+pub fn to_map(options: impl serde::Serialize) -> PyResult<Map<String, Value>> {
     serde_json::to_value(options)
         .and_then(serde_json::from_value)
         .map_err(|cause| Error::argument(format!("option {cause}")))

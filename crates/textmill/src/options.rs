@@ -171,10 +171,10 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Tokenizing"))]
     pub drop_target_longer_than: Option<usize>,
 
-    /// Write the store to this folder (default: into the cache)
+    /// Write the store, or with --to the export, to this folder (default: into the cache)
     #[cfg_attr(feature = "clap", arg(long, value_name = "DIR", help_heading = "Running"))]
     pub out: Option<PathBuf>,
-    /// Replace the store in --out
+    /// Replace the store or the export in --out
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Running"))]
     pub overwrite: bool,
     /// The bytes of input in a part, which is the unit of restarting and of sharing out work (default: 1 GiB)
@@ -359,7 +359,7 @@ enum Strings {
     Many(Vec<String>),
 }
 
-fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     Ok(match Option::deserialize(from)? {
         None => Vec::new(),
         Some(Strings::One(one)) => vec![one],

@@ -39,5 +39,6 @@ pub use self::arrays::{Array, Batch, IGNORE, Integer, Values};
 pub use self::batches::{Batches, LeftOut};
 pub use self::mix::mix;
 pub use self::options::Options;
+pub(crate) use self::order::Order;
 pub use self::padded::Size;
 pub use self::repeat::{Repeat, State};

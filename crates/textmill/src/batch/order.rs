@@ -15,7 +15,7 @@ pub(super) fn hash(first: u64, second: u64) -> u64 {
 
 /// A permutation of `0..len` for every `len`: keyed, or with no key the identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Order(pub Option<u64>);
+pub(crate) struct Order(pub Option<u64>);
 
 impl Order {
     /// An unrelated order for each `salt`.

@@ -4,6 +4,7 @@
 
 mod aside;
 mod label;
+pub(crate) mod out;
 mod stamp;
 mod upkeep;
 

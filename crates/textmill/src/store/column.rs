@@ -1,5 +1,6 @@
 //! A stored column: mapped shards that read as one sequence.
 
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -86,9 +87,18 @@ fn map_array(path: &Path, descr: &str, width: usize, bytes: u64) -> Result<Mmap>
     Ok(map)
 }
 
+/// Opens an array at its value `index`.
+fn open_at(path: &Path, index: u64, width: usize) -> std::io::Result<fs_err::File> {
+    let mut file = fs_err::File::open(path)?;
+    file.seek(SeekFrom::Start(npy::HEADER_LEN as u64 + index * width as u64))?;
+    Ok(file)
+}
+
 struct Shard {
     ids: Mmap,
     offsets: Mmap,
+    /// Of the ids and of the offsets.
+    paths: [PathBuf; 2],
     /// The column's values that lie in this shard.
     values: Range<u64>,
     /// The column's records that end in this shard.
@@ -117,6 +127,7 @@ impl StoredColumn {
             column.shards.push(Shard {
                 ids: map_array(&ids, info.dtype.descr(), info.dtype.width(), shard.ids.bytes)?,
                 offsets: map_array(&offsets, OFFSET_DESCR, 8, shard.offsets.bytes.max(8))?,
+                paths: [ids, offsets],
                 values: column.len()..column.len() + shard.ids.bytes / info.dtype.width() as u64,
                 records: column.records()..column.records() + shard.records(),
             });
@@ -230,5 +241,47 @@ impl StoredColumn {
     /// The values of record `index`.
     pub fn record<T: Id>(&self, index: u64) -> Result<Vec<T>> {
         Ok(self.to_vec(self.range(index)?))
+    }
+
+    /// Replaces `to` with the values in `range`, read from their files, since mapped pages stay resident.
+    ///
+    /// Files are opened by name, so check afterwards that the store is still the same.
+    pub(crate) fn read(&self, range: Range<u64>, to: &mut Vec<u32>) -> Result<()> {
+        to.resize((range.end - range.start) as usize, 0);
+        let (mut rest, mut narrow) = (&mut to[..], Vec::new());
+        let first = self.shards.partition_point(|shard| shard.values.end <= range.start);
+        for (shard, ids) in self.shards[first..].iter().zip(self.slices(range.clone())) {
+            let start = range.start.saturating_sub(shard.values.start);
+            let mut file = open_at(&shard.paths[0], start, self.info.dtype.width()).map_err(Error::store)?;
+            for part in rest.split_off_mut(..ids.len()).unwrap_or_default().chunks_mut(1 << 15) {
+                if self.info.dtype == Dtype::U16 {
+                    narrow.resize(part.len(), 0);
+                    file.read_exact(bytemuck::cast_slice_mut(&mut narrow)).map_err(Error::store)?;
+                    Ids::U16(&narrow).copy_to(part);
+                } else {
+                    file.read_exact(bytemuck::cast_slice_mut(part)).map_err(Error::store)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the first of `records` starts, and where each ends. As [`Self::read`], it uses no map.
+    pub(crate) fn read_offsets(&self, records: Range<u64>) -> Result<Vec<u64>> {
+        let mut offsets = vec![0; (records.end - records.start) as usize + 1];
+        let (mut next, mut rest) =
+            (records.start.saturating_sub(1), &mut offsets[usize::from(records.start == 0)..]);
+        while !rest.is_empty() {
+            let shard = &self.shards[self.shards.partition_point(|shard| shard.records.end <= next)];
+            let len = shard.records.end.min(records.end) - next;
+            let ends = rest.split_off_mut(..len as usize).unwrap_or_default();
+            open_at(&shard.paths[1], next - shard.records.start + 1, 8)
+                .and_then(|mut file| file.read_exact(bytemuck::cast_slice_mut(ends)))
+                .map_err(Error::store)?;
+            ends.iter_mut().for_each(|end: &mut u64| *end = end.saturating_add(shard.values.start));
+            next += len;
+        }
+        offsets.iter().try_fold(0, |start, &end| self.checked(start..end).map(|_| end))?;
+        Ok(offsets)
     }
 }

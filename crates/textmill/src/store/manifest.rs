@@ -166,7 +166,7 @@ pub struct ShardInfo {
     pub offsets: Checksum,
 }
 
-pub(super) const OFFSET_DESCR: &str = "<i8";
+pub(crate) const OFFSET_DESCR: &str = "<i8";
 
 impl ColumnInfo {
     /// Whether each of its files in `folder` has its full size.
@@ -300,7 +300,7 @@ impl Manifest {
 }
 
 /// The error for a store's file that is not as its manifest says.
-pub(super) fn damaged(file: &Path, reason: impl std::fmt::Display) -> Error {
+pub(crate) fn damaged(file: &Path, reason: impl std::fmt::Display) -> Error {
     Error::store(format!("the store is damaged: {}: {reason}", file.display()))
         .with_hint("copy it again, or delete it and prepare it again")
 }

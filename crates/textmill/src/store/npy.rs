@@ -3,7 +3,7 @@
 pub(super) const HEADER_LEN: usize = 128;
 
 /// The header of `len` values of the type that NumPy calls `descr`. It equals the one that `numpy.save` writes.
-pub(super) fn header(descr: &str, len: u64) -> Vec<u8> {
+pub(crate) fn header(descr: &str, len: u64) -> Vec<u8> {
     let text_len = HEADER_LEN - 10;
     let fields = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({len},), }}");
     [
