@@ -5,6 +5,7 @@ mod bad_input;
 mod commands;
 mod corpora;
 mod docs;
+mod exports;
 mod packing;
 mod processes;
 mod restarts;
