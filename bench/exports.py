@@ -30,8 +30,9 @@ OUT, PEER = WORK / "export", WORK / "export-peer"
 # A peer prints its own time for train, from mapped arrays and without its imports.
 PEER_START = """
 import sys, time, numpy as np, {imports}
-ids, offsets = (np.load(f"{{sys.argv[1]}}/train/text-00000.{{name}}.npy", mmap_mode="r") for name in ("ids", "offsets"))
-ids, offsets, start = np.asarray(ids), np.asarray(offsets), time.perf_counter()
+stem = sys.argv[1] + "/train/text-00000"
+ids, offsets = (np.asarray(np.load(stem + end, mmap_mode="r")) for end in (".ids.npy", ".offsets.npy"))
+start = time.perf_counter()
 {work}
 print(time.perf_counter() - start)
 """

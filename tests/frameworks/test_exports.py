@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 from pathlib import Path
+from unittest import mock
 
 import datasets
 import numpy as np
@@ -47,7 +48,8 @@ def examples(path):
 
 
 def load_dataset(folder):
-    return datasets.load_dataset(str(folder.resolve()), cache_dir="datasets-cache")
+    with mock.patch.multiple(datasets.config, HF_HUB_OFFLINE=True, HF_UPDATE_DOWNLOAD_COUNTS=False):
+        return datasets.load_dataset(str(folder.resolve()), cache_dir="datasets-cache")
 
 
 # Each reader gives the ids of valid, as records where the format has them, and the tokens by id.
@@ -167,6 +169,7 @@ def test_llmc_holds_wide_ids_for_llama_3():
     assert corpus.decode(numbers[256:]) == "<eos> 99999"
 
 
+@pytest.mark.filterwarnings("ignore:__array__ implementation")
 @pytest.mark.parametrize("lines", [LINES[:3], WIDE], ids=["narrow", "wide"])
 def test_bytes_equal_those_of_the_trainers_own_writers(lines):
     corpus = textmill.prepare(lines)

@@ -1,7 +1,7 @@
 """The data modules of fairseq, Megatron and Tensor2Tensor, from their published packages.
 
-`scripts/test --all` unpacks those without their dependencies. Only the modules named here run. Their packages are
-left empty, and what else they import is a mock that reading and writing do not use.
+`scripts/test --all` unpacks those without their dependencies. Their packages are left empty, so that only the
+modules named here run. The heavy modules that those import, and do not use to read or write, are mocks.
 """
 
 import importlib

@@ -49,7 +49,7 @@ fn what_does_not_fit_is_refused() {
     sandbox.write("wide.txt", String::from_iter((0..70_000).map(|word| format!("w{word}\n"))));
     sandbox.ok("textmill prepare wide.txt --valid valid.txt --out wide");
     sandbox.ok("textmill prepare train.txt --out lone");
-    sandbox.ok("cp train.txt other.txt; textmill prepare train.txt --target other.txt --out pairs");
+    sandbox.ok("cp train.txt other.txt; textmill prepare train.txt --target other.txt --valid-fraction 0.1 --out pairs");
     for (arguments, code, words) in [
         ("wide --to nanogpt", 1, ["16-bit", "70002", "--vocab-size"]),
         ("wide --to llmc", 1, ["16-bit", "70002", "megatron"]),

@@ -56,6 +56,8 @@ impl<'a> Job<'a> {
                 ));
             }
         }
+        let names = Vec::from_iter(job.splits.iter().map(|split| &*split.info().name));
+        to.check_fit(&names, job.all_columns().map(|column| job.vocab_size(column)).max())?;
         let total = job.all_columns().map(|column| column.len() * column.info().dtype.width() as u64).sum();
         Ok(Self { total, ..job })
     }
@@ -84,15 +86,6 @@ impl<'a> Job<'a> {
             .collect()
     }
 
-    pub fn require_train_and_valid(&self) -> Result<()> {
-        let Some(missing) = ["train", "valid"].into_iter().find(|name| self.corpus.split(name).is_err())
-        else {
-            return Ok(());
-        };
-        Err(Error::input(format!("{} needs a {missing} split, and there is none", self.to))
-            .with_hint("prepare with --valid-fraction 0.01, or with --train and --valid"))
-    }
-
     pub fn vocab(&self, column: &StoredColumn) -> Result<&'a Vocab> {
         self.corpus.vocab_named(vocab_name(column))
     }
@@ -101,13 +94,6 @@ impl<'a> Job<'a> {
     pub fn vocab_size(&self, column: &StoredColumn) -> usize {
         let mut vocabs = self.corpus.manifest().vocabs.iter();
         vocabs.find(|vocab| vocab.name == vocab_name(column)).map_or(0, |vocab| vocab.size)
-    }
-
-    pub fn too_wide(&self, column: &StoredColumn) -> Error {
-        let size = self.vocab_size(column);
-        Error::input(format!("{} holds 16-bit ids, and the vocabulary has {size} tokens", self.to)).with_hint(
-            "prepare with --vocab-size 65536 or a smaller tokenizer, or export to megatron, parquet or npy",
-        )
     }
 
     /// How many files `split` gets: the user's number, or else `usual`.

@@ -17,17 +17,11 @@ const MAX_SHARD_BYTES: u64 = (1 << 31) - 2048;
 /// The ids that llm.c's default batch, 4 rows of 1024, takes from a shard.
 const DEFAULT_STEP: u64 = 4 * 1024 + 1;
 const GPT2_VOCAB: usize = 50_257;
-/// The one wide vocabulary that llm.c has a trainer for.
-const LLAMA3_VOCAB: usize = 128_256;
 
 pub(super) fn write(job: &Job) -> Result<()> {
     let texts = job.texts()?;
     let (split, [first]) = texts[0];
     let (dtype, size, old) = (first.info().dtype, job.vocab_size(first), split.markers(first));
-    if dtype != Dtype::U16 && size != LLAMA3_VOCAB {
-        return Err(job.too_wide(first));
-    }
-    job.require_train_and_valid()?;
     if dtype == Dtype::U16 && size > GPT2_VOCAB {
         job.note(format!(
             "the trainer assumes GPT-2's {GPT2_VOCAB} tokens, so set its vocabulary size to {size}"

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use super::job::{Job, split_name};
 use super::stream::Stream;
-use crate::store::Dtype;
 use crate::tokenize::TokenizerKind;
 use crate::{Error, Result, Vocab};
 
@@ -13,10 +12,6 @@ const DEFAULT_BLOCK_SIZE: u64 = 1024;
 pub(super) fn write(job: &Job) -> Result<()> {
     let texts = job.texts()?;
     let (_, [first]) = texts[0];
-    if first.info().dtype != Dtype::U16 {
-        return Err(job.too_wide(first));
-    }
-    job.require_train_and_valid()?;
     for (split, [column]) in texts {
         let (name, len) = (format!("{}.bin", split_name(split, "val")), column.len());
         if len <= DEFAULT_BLOCK_SIZE && matches!(&*name, "train.bin" | "val.bin") {

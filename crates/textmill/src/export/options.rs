@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 /// Shards are numbered in five digits.
 pub(super) const MAX_SHARDS: u64 = 99_999;
+/// The one vocabulary of 32-bit ids that llm.c has a trainer for.
+const LLAMA3_VOCAB: usize = 128_256;
 
 /// Whose files an export writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,26 @@ pub enum ExportFormat {
 }
 
 impl ExportFormat {
+    /// Refuses the splits, and the size of the vocabulary where that is known, if the trainer cannot use them.
+    pub(crate) fn check_fit(self, splits: &[&str], vocab_size: Option<usize>) -> Result<()> {
+        if !matches!(self, Self::Nanogpt | Self::Llmc) {
+            return Ok(());
+        }
+        if let Some(size) =
+            vocab_size.filter(|&size| size > 1 << 16 && (self, size) != (Self::Llmc, LLAMA3_VOCAB))
+        {
+            return Err(Error::input(format!(
+                "{self} holds 16-bit ids, and the vocabulary has {size} tokens"
+            ))
+            .with_hint("prepare with --vocab-size 65536 or a smaller tokenizer, or export to megatron"));
+        }
+        let Some(missing) = ["train", "valid"].into_iter().find(|name| !splits.contains(name)) else {
+            return Ok(());
+        };
+        Err(Error::input(format!("{self} needs a {missing} split, and there is none"))
+            .with_hint("prepare with --valid-fraction 0.01, or with --train and --valid"))
+    }
+
     pub(super) fn holds(self, kind: ColumnKind) -> bool {
         match self {
             Self::Parquet | Self::Npy => true,
