@@ -29,6 +29,7 @@ class ReadOptions(TypedDict, total=False):
     """The keyword arguments of `load`: the command line's reading flags, with `_` for `-`."""
 
     format: Format | None
+    recipe: str | PathLike[str] | None
     train: Source | None
     valid: Source | None
     test: Source | None

@@ -22,14 +22,14 @@ Environment:
   TEXTMILL_CACHE      The cache folder
   TEXTMILL_OFFLINE=1  Forbids the network
   TEXTMILL_MIRROR     Replaces every catalog address
-  TEXTMILL_TIMEOUT    The seconds for which a server may stay silent")]
+  TEXTMILL_TIMEOUT    The seconds for which a server may stay silent
+  HF_TOKEN            The token for private data on the Hugging Face hub")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
 }
 
-const SOURCE_HELP: &str =
-    "A catalog name, a file, a folder, a glob, an archive, a recipe, an address, or - for standard input";
+const SOURCE_HELP: &str = "A catalog name, a file, a folder, a glob, an archive, a recipe, an https:// or hf:// address, or - for standard input";
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -15,10 +15,11 @@ pub fn list(json: bool, context: &Context) -> Result<()> {
         return print_json(&recipes.iter().map(|recipe| to_json(recipe, context)).collect::<Result<_>>()?);
     }
     let rows = recipes.iter().map(|recipe| {
-        let download = recipe.files.iter().filter_map(|file| file.size).sum();
+        let download =
+            recipe.files.iter().map(|file| file.size).sum::<Option<u64>>().map_or("-".into(), size);
         let tokens = recipe.splits.iter().map(|split| split.tokens).sum::<Option<u64>>();
         let tokens = tokens.map_or("-".into(), count);
-        [recipe.name.clone(), size(download), tokens, cached(recipe, context), recipe.description.clone()]
+        [recipe.name.clone(), download, tokens, cached(recipe, context), recipe.description.clone()]
     });
     let table = titled(["Name", "Size", "Tokens", "Cached", "Description"], &[1, 2], rows);
     print(&format!("{table}\n`textmill info NAME` gives a corpus's addresses, licence and citation.\n"))
@@ -36,6 +37,8 @@ pub fn info(name: &str, json: bool, context: &Context) -> Result<()> {
         ("Licence", recipe.licence.clone()),
         ("Citation", recipe.citation.clone()),
         ("Home page", recipe.homepage.clone().unwrap_or_default()),
+        ("Variant", recipe.variant.clone().unwrap_or_default()),
+        ("Variants", recipe.variants.join(", ")),
         ("Options", Vec::from_iter(options).join(", ")),
         (
             "Vocabulary",
@@ -67,14 +70,15 @@ fn describe(file: &File, indent: &str) -> String {
     let places = places.chain(file.path.iter().map(|path| path.display().to_string()));
     let details: String = digests.chain(places).map(|line| format!("{indent}  {}\n", shown(line))).collect();
     let members: String = file.members.iter().map(|member| describe(member, "  ")).collect();
-    format!("{indent}{}{size}\n{details}{members}", shown(&file.name))
+    let copies: String = file.copies.iter().map(|copy| format!("or {}", describe(copy, ""))).collect();
+    format!("{indent}{}{size}\n{details}{members}{copies}", shown(&file.name))
 }
 
 /// The recipe in its own form, less any secrets in its addresses, and whether its files are at hand.
 fn to_json(recipe: &Recipe, context: &Context) -> Result<Value> {
     fn redact(file: &mut File) {
         file.urls.iter_mut().for_each(|url| *url = fetch::redacted(url));
-        file.members.iter_mut().for_each(redact);
+        file.members.iter_mut().chain(&mut file.copies).for_each(redact);
     }
     let mut public = recipe.clone();
     public.files.iter_mut().for_each(redact);

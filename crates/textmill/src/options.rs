@@ -16,6 +16,9 @@ pub struct Options {
     /// How the files are laid out (default: from the file name)
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Reading"))]
     pub format: Option<Format>,
+    /// Read the sources with the layout and options of this catalog corpus or recipe, whatever their digests
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Reading"))]
+    pub recipe: Option<String>,
     /// Files for the train split, whatever their names
     #[cfg_attr(feature = "clap", arg(long, value_name = "PATH", help_heading = "Reading"))]
     #[serde(deserialize_with = "one_or_many")]
@@ -322,6 +325,12 @@ impl Options {
         if self.tokenizer.is_some() && self.tokenizer != recipe.tokenizer {
             // A recipe's closed alphabet belongs to its own tokenizer.
             merged.remove("unknown");
+            // So do its word lists and specials, with their markers.
+            if recipe.vocab.is_some() || recipe.specials.is_some() {
+                merged.retain(|name, _| {
+                    !["vocab", "target_vocab", "specials", "unk", "bos", "eos"].contains(&name.as_str())
+                });
+            }
         }
         if self.no_eos || self.eos.is_some() {
             merged.retain(|name, _| name != "eos" && name != "no_eos");

@@ -1,6 +1,7 @@
 //! The corpora that textmill knows by name. Each is a TOML recipe, in the form that users write too.
 
 mod recipe;
+mod variants;
 
 use std::path::Path;
 
@@ -34,6 +35,35 @@ const ENTRIES: &[Entry] = entries![
     "enwik9",
     "lm1b" | "one-billion-word" | "1-billion-word",
     "tiny-shakespeare",
+    "cc100",
+    "ag-news",
+    "amazon-review-full",
+    "amazon-review-polarity",
+    "dbpedia" | "dbpedia-14",
+    "sogou-news",
+    "yahoo-answers",
+    "yelp-review-full",
+    "yelp-review-polarity",
+    "imdb",
+    "cola",
+    "sst2",
+    "mrpc",
+    "qqp",
+    "stsb",
+    "mnli" | "MultiNLI",
+    "qnli",
+    "rte",
+    "wnli",
+    "conll2000" | "CoNLL2000Chunking",
+    "udpos",
+    "squad1",
+    "squad2",
+    "cnndm" | "cnn-dailymail",
+    "multi30k",
+    "iwslt2016",
+    "iwslt2017",
+    "wmt14",
+    "wmt16",
 ];
 
 impl Entry {
@@ -42,7 +72,11 @@ impl Entry {
     }
 
     fn recipe(&self) -> Recipe {
-        toml::from_str(self.toml).expect("a test reads every recipe of the catalog")
+        self.variant(None, None).expect("a recipe has its own first variant")
+    }
+
+    fn variant(&self, chosen: Option<&str>, pair: Option<&str>) -> Result<Recipe> {
+        Ok(Recipe::parse(self.toml, chosen, pair)?.expect("a test reads every recipe of the catalog"))
     }
 }
 
@@ -79,16 +113,47 @@ pub fn nearest(name: &str) -> Option<&'static str> {
     scored.rev().filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
-/// The catalog's recipe of this name, or the one in this `.toml` file.
+/// The catalog's recipe of this name, or the one in this `.toml` file. Either may end in `:VARIANT`.
 pub fn get(name_or_path: &str) -> Result<Recipe> {
-    if Path::new(name_or_path).extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("toml")) {
-        return Recipe::from_file(name_or_path);
+    get_for(name_or_path, None)
+}
+
+/// As [`get`]. Where the recipe's variants are pairs of languages, `pair` chooses one.
+pub(crate) fn get_for(name_or_path: &str, pair: Option<&str>) -> Result<Recipe> {
+    let (name, variant) = split_variant(name_or_path);
+    if is_toml(Path::new(name)) {
+        return Recipe::read(Path::new(name), variant, pair);
     }
-    find(name_or_path).ok_or_else(|| {
-        let guess = nearest(name_or_path).map(|name| format!("did you mean {name}? ")).unwrap_or_default();
-        Error::input(format!("the catalog has no corpus named {name_or_path}"))
-            .with_hint(format!("{guess}`textmill list` shows them all"))
+    entry(name).map(|entry| entry.variant(variant, pair)).unwrap_or_else(|| {
+        let guess = nearest(name).map(|name| format!("did you mean {name}? ")).unwrap_or_default();
+        Err(Error::input(format!("the catalog has no corpus named {name_or_path}"))
+            .with_hint(format!("{guess}`textmill list` shows them all")))
     })
+}
+
+/// Whether [`get`] would find a recipe by this name.
+pub(crate) fn is_recipe(name_or_path: &str) -> bool {
+    has(name_or_path) || is_recipe_file(Path::new(split_variant(name_or_path).0))
+}
+
+/// Whether this is a name in the catalog, with or without a variant.
+pub(crate) fn has(name: &str) -> bool {
+    entry(split_variant(name).0).is_some()
+}
+
+pub(crate) fn is_recipe_file(path: &Path) -> bool {
+    is_toml(path) && path.is_file()
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("toml"))
+}
+
+fn split_variant(name: &str) -> (&str, Option<&str>) {
+    match name.rsplit_once(':') {
+        Some((name, variant)) if entry(name).is_some() || is_toml(Path::new(name)) => (name, Some(variant)),
+        _ => (name, None),
+    }
 }
 
 /// Whether two names mean one corpus.

@@ -15,7 +15,11 @@ fn every_recipe_is_valid_as_a_user_s_and_pins_its_files() {
         assert_eq!((recipe.name.as_str(), &recipe), (entry.name, &entry.recipe()));
         assert!(!recipe.description.is_empty() && !recipe.licence.is_empty());
         assert_eq!(recipe.citation.is_empty(), entry.name == "sample");
-        assert!(recipe.files.iter().all(|file| file.is_pinned() && file.members.iter().all(File::is_pinned)));
+        assert!(recipe.files.iter().all(File::is_pinned) || entry.name == "cc100");
+        for variant in &recipe.variants {
+            let filled = toml::to_string(&entry.variant(Some(variant), None).unwrap()).unwrap();
+            assert!(!filled.contains('{') && read(&filled).is_ok(), "{filled}");
+        }
         assert_eq!(read(&toml::to_string(&recipe).unwrap()).unwrap(), recipe);
         assert_eq!(serde_json::from_value::<Recipe>(serde_json::to_value(&recipe).unwrap()).unwrap(), recipe);
     }
@@ -85,8 +89,9 @@ fn the_table_in_the_docs_is_current() {
         String::from("| Name | What it is | Splits | Published size | Licence |\n|---|---|---|---|---|\n");
     for Recipe { name, description, licence, files, splits, .. } in all() {
         let splits = splits.iter().map(|split| split.name.as_str()).collect::<Vec<_>>().join(", ");
-        let megabytes = files.iter().filter_map(|file| file.size).sum::<u64>() as f64 / 1e6;
-        let size = if name == "sample" { "built in".into() } else { format!("{megabytes:.1} MB") };
+        let megabytes = files.iter().map(|file| Some(file.size? as f64 / 1e6)).sum::<Option<f64>>();
+        let size = megabytes.map_or("unknown".into(), |megabytes| format!("{megabytes:.1} MB"));
+        let size = if name == "sample" { "built in" } else { &size };
         let description = description.replace("<unk>", "`<unk>`");
         table += &format!("| `{name}` | {description} | {splits} | {size} | {licence} |\n");
     }

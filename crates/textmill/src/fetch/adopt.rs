@@ -61,20 +61,28 @@ pub fn adopt(recipe: &Recipe, from: &Path, context: &Context) -> Result<Adoption
         || intake.search(&mut candidates, 0),
     )?;
 
-    let name = |piece: &Piece| printable(piece.file.base_name());
+    // A member with no digest of its own can be had only in its archive.
+    let name = |piece: &Piece| {
+        printable(piece.archive.filter(|_| !piece.can_come_loose()).unwrap_or(piece.file).base_name())
+    };
     let refused = intake.faults.iter().chain(unreadable.iter().take(3)).map(|fault| printable(fault));
     if intake.taken.is_empty() {
         let causes: String = refused.map(|fault| format!("\n  {fault}")).collect();
-        let names: Vec<_> = intake.wanted.iter().map(name).collect();
+        let mut names = Vec::from_iter(intake.wanted.iter().map(name));
+        names.dedup();
         return Err(Error::input(format!("found no file of {} in {}{causes}", recipe.name, from.display()))
             .with_hint(format!(
-                "it needs {}, byte for byte as published, loose or in an archive",
-                names.join(", ")
+                "it needs {}, byte for byte as published, loose or in an archive; `--recipe {}` reads other files in its layout",
+                names.join(", "), recipe.name
             )));
     }
-    let missing: Vec<_> =
+    let mut missing: Vec<_> =
         intake.wanted.iter().filter(|piece| piece.find(context).is_none()).map(name).collect();
-    let adopted = |(piece, from): &(Piece, String)| Adopted { name: name(piece), from: printable(from) };
+    missing.dedup();
+    let adopted = |(piece, from): &(Piece, String)| Adopted {
+        name: printable(piece.file.base_name()),
+        from: printable(from),
+    };
     let refused = refused.filter(|_| !missing.is_empty()).collect();
     Ok(Adoption { adopted: intake.taken.iter().map(adopted).collect(), missing, refused })
 }

@@ -7,7 +7,7 @@ use super::http::{Miss, in_turn};
 use super::intake::Intake;
 use super::kept::{Draft, Piece};
 use super::transfer::{Transfer, forget};
-use super::url;
+use super::{hub_glob, url};
 use crate::cache::{Bucket, key};
 use crate::catalog::{self, File, Recipe};
 use crate::input::Input;
@@ -23,7 +23,7 @@ pub(super) struct Source<'a> {
 pub(super) fn sources<'a>(file: &'a File, pieces: &[Piece<'a>], context: &Context) -> Vec<Source<'a>> {
     let loose = pieces.iter().filter(|piece| piece.archive.is_some() && piece.can_come_loose());
     let mut sources: Vec<Source> = Vec::new();
-    for file in loose.map(|piece| piece.file).chain([file]) {
+    for file in loose.map(|piece| piece.file).chain(file.with_copies()) {
         let urls = context.mirror.as_ref().map_or(file.urls.clone(), |mirror| {
             // Only a digest makes it safe to go by a member's last name, or by its hosts' names for it.
             let mut names = vec![if file.is_pinned() { file.base_name() } else { &file.name }.to_string()];
@@ -31,6 +31,7 @@ pub(super) fn sources<'a>(file: &'a File, pieces: &[Piece<'a>], context: &Contex
             names.iter().filter(|name| !name.is_empty()).map(|name| url::on_mirror(mirror, name)).collect()
         });
         for url in urls {
+            let url = hub_glob::parse(&url).map_or(url.clone(), |(repo, path)| repo.url(path, context));
             if !sources.iter().any(|source| source.url == url) {
                 sources.push(Source { file, url });
             }
@@ -51,7 +52,8 @@ pub(super) fn pieces(
     context.cache().get_or_build(&key(&(&recipe.name, &file.name)), &file.name, look, || {
         let sources = sources(file, needed, context);
         let is_wanted = |source: &Source| {
-            needed.iter().filter(is_missing).any(|piece| source.file == file || source.file == piece.file)
+            let is_whole = file.with_copies().any(|whole| whole == source.file);
+            needed.iter().filter(is_missing).any(|piece| is_whole || source.file == piece.file)
         };
         let mut causes = in_turn(&sources, context, is_wanted, |source| {
             let transfer = Transfer {
@@ -88,7 +90,7 @@ fn max_size(file: &File) -> u64 {
 fn accept(draft: Draft, file: &File, mut pieces: Vec<Piece>, context: &Context) -> Result<(), Miss> {
     let mut candidate = Candidate::new(Input::file(draft.path(), context)?.named(&file.name), context);
     let fault = candidate.fault(file)?.map(|fault| format!("{} {fault}", file.base_name()));
-    if let Some(&piece) = pieces.iter().find(|piece| piece.file == file) {
+    if let Some(&piece) = pieces.iter().find(|piece| piece.file.with_copies().any(|own| own == file)) {
         if fault.is_none() {
             return Ok(draft.publish(&piece.key(), |_| true)?);
         }
@@ -123,10 +125,11 @@ fn failure(
         let cause = if context.offline { String::new() } else { format!(": {cause}") };
         message += &format!("\n  {}{cause}", url::redacted(&source.url));
     }
-    let what = if file.members.is_empty() { names } else { format!("{}, or the files from it,", file.name) };
+    let can_come_loose = !file.members.is_empty() && missing.iter().all(|piece| piece.can_come_loose());
+    let what = format!("{}{}", file.name, if can_come_loose { ", or the files from it," } else { "" });
     let place = recipe.homepage.as_ref().map(|page| format!(" (see {page})")).unwrap_or_default();
-    let name =
-        if catalog::find(&recipe.name).as_ref() == Some(recipe) { &recipe.name } else { "RECIPE.toml" };
+    let is_known = catalog::get(&recipe.full_name()).is_ok_and(|known| known == *recipe);
+    let name = if is_known { recipe.full_name() } else { "RECIPE.toml".into() };
     Error::download(message).with_hint(format!(
         "get {what} by other means{place}, then run `textmill fetch {name} --from FILE_OR_FOLDER`"
     ))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use ureq::http::{Method, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::url;
+use super::{drive, url};
 use crate::input::{Input, Reader};
 use crate::{Context, Error, ErrorKind, Result, Step};
 
@@ -95,7 +95,7 @@ pub(super) fn head(url: &str, context: &Context) -> Result<Response, Miss> {
     follow(Method::HEAD, url, &[], false, context)
 }
 
-/// The hub's redirects are followed here, so that the token goes along within its origin and no further.
+/// Follows Drive's forms, and the hub's redirects, so that the token goes along within its origin and no further.
 fn follow(
     method: Method,
     url: &str,
@@ -107,6 +107,10 @@ fn follow(
     let mut url = url.to_owned();
     for _ in 0..=MAX_REDIRECTS {
         let response = send(&method, &url, headers, https_only, context)?;
+        if drive::is_page(&url, &response) {
+            url = url::join(&url, &drive::confirm(response, context)?);
+            continue;
+        }
         let Some(location) = response.header("location").filter(|_| response.status().is_redirection())
         else {
             return Ok(response);

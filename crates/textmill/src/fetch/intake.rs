@@ -69,7 +69,7 @@ impl<'a> Intake<'a> {
     fn offer(&mut self, candidate: &mut Candidate, may_go_by_name: bool) -> Result<()> {
         let name = candidate.input.name.clone();
         for piece in self.wanted.clone() {
-            if piece.can_come_loose() && is(candidate, piece.file, may_go_by_name)? {
+            if piece.can_come_loose() && is_any(candidate, piece.file, may_go_by_name)? {
                 self.keep(piece, candidate)?;
             } else if is_named(&name, piece.file.base_name())
                 && let Some(fault) = candidate.fault(piece.file)?
@@ -80,7 +80,7 @@ impl<'a> Intake<'a> {
         let mut archives: Vec<_> = self.wanted.iter().filter_map(|piece| piece.archive).collect();
         archives.dedup();
         for archive in archives {
-            if is(candidate, archive, may_go_by_name)? {
+            if is_any(candidate, archive, may_go_by_name)? {
                 self.unpack(candidate, archive)?;
             }
         }
@@ -129,9 +129,11 @@ impl<'a> Intake<'a> {
     fn keep(&mut self, piece: Piece<'a>, candidate: &Candidate) -> Result<()> {
         // A sound copy stays, for whoever reads it. Any other is replaced, so that adopting mends the cache.
         let is_sound = match piece.find_in(self.bucket, self.context).filter(|_| piece.file.is_pinned()) {
-            Some(path) => {
-                is(&mut Candidate::new(Input::file(&path, self.context)?, self.context), piece.file, false)?
-            }
+            Some(path) => is_any(
+                &mut Candidate::new(Input::file(&path, self.context)?, self.context),
+                piece.file,
+                false,
+            )?,
             None => false,
         };
         if !is_sound {
@@ -144,6 +146,11 @@ impl<'a> Intake<'a> {
         self.taken.push((piece, candidate.input.name.to_string()));
         Ok(())
     }
+}
+
+/// Whether `candidate` is `file` or one of its copies.
+fn is_any(candidate: &mut Candidate, file: &File, may_go_by_name: bool) -> Result<bool> {
+    file.with_copies().try_fold(false, |found, file| Ok(found || is(candidate, file, may_go_by_name)?))
 }
 
 /// Whether `candidate` is `file`: by its digest, or else by its name.

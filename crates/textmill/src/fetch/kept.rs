@@ -19,7 +19,7 @@ pub(super) struct Piece<'a> {
 impl<'a> Piece<'a> {
     /// The pieces that come of `file`, one of the recipe's.
     pub fn of(recipe: &'a Recipe, file: &'a File) -> Vec<Self> {
-        if file.path.is_some() || catalog::embedded(recipe, file).is_some() {
+        if file.path.is_some() || file.hub_glob().is_some() || catalog::embedded(recipe, file).is_some() {
             Vec::new()
         } else if file.members.is_empty() {
             vec![Self { recipe, archive: None, file }]

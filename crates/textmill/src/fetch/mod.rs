@@ -4,8 +4,10 @@ mod address;
 mod adopt;
 mod digest;
 mod download;
+mod drive;
 mod http;
 mod hub;
+mod hub_glob;
 mod intake;
 mod kept;
 mod links;
@@ -18,9 +20,11 @@ use std::path::{Path, PathBuf};
 pub use self::address::address;
 pub use self::adopt::{Adopted, Adoption, adopt};
 pub use self::hub::Repo;
+pub(crate) use self::hub_glob::{HubFiles, SCHEME as HUB_SCHEME};
 use self::kept::Piece;
 pub use self::links::{Link, check_links};
 use self::select::Selector;
+pub(crate) use self::select::{Selected, select_loosely};
 pub use self::url::redacted;
 use crate::catalog::{self, File, Recipe, Split};
 use crate::input::{Input, Member, is_archive_name, is_sidecar};
@@ -30,6 +34,7 @@ use crate::{Context, Error, Result};
 #[derive(Clone)]
 pub struct Obtained {
     splits: Vec<(Split, Vec<Selector>)>,
+    word_lists: Vec<Selector>,
     files: Vec<Found>,
 }
 
@@ -52,32 +57,52 @@ enum Place {
 ///
 /// Where all are there, it takes no lock, writes nothing and reads none of them.
 pub fn obtain(recipe: &Recipe, context: &Context) -> Result<Obtained> {
-    gather(recipe, &recipe.splits, context)
+    gather(recipe, &recipe.splits, recipe.word_lists(), context)
 }
 
 /// As [`obtain`], for one split alone.
 pub fn obtain_split(recipe: &Recipe, split: &str, context: &Context) -> Result<Obtained> {
-    gather(recipe, std::slice::from_ref(recipe.split(split)?), context)
+    gather(recipe, std::slice::from_ref(recipe.split(split)?), [].into_iter(), context)
 }
 
 /// Whether all of the recipe's files are at hand, so that it needs no network.
 pub fn is_cached(recipe: &Recipe, context: &Context) -> bool {
+    let mut offline = context.clone();
+    offline.offline = true;
+    let is_here = |glob| HubFiles::list(glob, &offline).and_then(|files| files.download(&offline)).is_ok();
     recipe.files.iter().flat_map(|file| &file.path).all(|path| path.exists())
+        && recipe.files.iter().filter_map(File::hub_glob).all(is_here)
         && Piece::all(recipe).iter().all(|piece| piece.find(context).is_some())
 }
 
-fn gather(recipe: &Recipe, splits: &[Split], context: &Context) -> Result<Obtained> {
+fn gather<'a>(
+    recipe: &Recipe,
+    splits: &[Split],
+    word_lists: impl Iterator<Item = &'a str>,
+    context: &Context,
+) -> Result<Obtained> {
     let with_selectors = |split: &Split| {
         Ok((split.clone(), split.files.iter().map(|glob| Selector::new(glob)).collect::<Result<_>>()?))
     };
-    let mut obtained =
-        Obtained { splits: splits.iter().map(with_selectors).collect::<Result<_>>()?, files: vec![] };
+    let mut obtained = Obtained {
+        splits: splits.iter().map(with_selectors).collect::<Result<_>>()?,
+        word_lists: word_lists.map(Selector::new).collect::<Result<_>>()?,
+        files: vec![],
+    };
     for file in &recipe.files {
         let mut found = Vec::new();
         if let Some(bytes) = catalog::embedded(recipe, file) {
             found.push(Found { path: file.name.clone(), place: Place::Embedded(bytes) });
         } else if let Some(path) = &file.path {
             found = local(file, path)?;
+        } else if let Some(glob) = file.hub_glob() {
+            let mut files = HubFiles::list(glob, context)?;
+            let is_one = files.is_one;
+            let path =
+                |inner: &str| if is_one { file.name.clone() } else { format!("{}/{inner}", file.name) };
+            files.retain(|inner| obtained.reaches(&path(inner)));
+            let copies = files.paths().zip(files.download(context)?);
+            found.extend(copies.map(|(inner, copy)| Found { path: path(inner), place: Place::Cached(copy) }));
         } else {
             let mut needed = Piece::of(recipe, file);
             needed.retain(|piece| obtained.reaches(&piece.path()));
@@ -131,14 +156,14 @@ impl Obtained {
         self.files.iter().filter_map(on_disk).collect()
     }
 
-    /// Each split's name and inputs, in order.
-    pub(crate) fn splits(&self, context: &Context) -> Result<Vec<(String, Vec<Input>)>> {
+    /// What the recipe's globs select.
+    pub(crate) fn select(&self, context: &Context) -> Result<Selected> {
         let mut members = Vec::new();
         for found in &self.files {
             let input = found.input(context)?;
             if is_archive_name(&found.path) {
                 let whole = |inner: &str| format!("{}/{inner}", found.path);
-                let inner = input.members(&|path| self.reaches(&whole(path)), context)?;
+                let inner = input.wanted_members(&|path| self.reaches(&whole(path)), context)?;
                 members
                     .extend(inner.into_iter().map(|member| Member { path: whole(&member.path), ..member }));
             } else {
@@ -149,11 +174,19 @@ impl Obtained {
         let inputs = |(split, selectors): &(Split, Vec<Selector>)| {
             Ok((split.name.clone(), select::inputs(split, selectors, &members, context)?))
         };
-        self.splits.iter().map(inputs).collect()
+        let word_list = |list: &Selector| (list.as_str().into(), select::word_list(list, &members));
+        Ok(Selected {
+            splits: self.splits.iter().map(inputs).collect::<Result<_>>()?,
+            word_lists: self.word_lists.iter().map(word_list).collect(),
+        })
     }
 
     fn reaches(&self, path: &str) -> bool {
-        self.splits.iter().flat_map(|(_, selectors)| selectors).any(|selector| selector.reaches(path))
+        self.splits
+            .iter()
+            .flat_map(|(_, selectors)| selectors)
+            .chain(&self.word_lists)
+            .any(|selector| selector.reaches(path))
     }
 }
 

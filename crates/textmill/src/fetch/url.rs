@@ -22,7 +22,9 @@ fn host_and_port(uri: &Uri) -> &str {
 
 /// `url` without its credentials and query, fit to print or save.
 pub fn redacted(url: &str) -> String {
-    let Some(uri) = parse(url) else { return "the address".into() };
+    let Some(uri) = parse(url) else {
+        return if url.starts_with("hf://datasets/") { url } else { "the address" }.into();
+    };
     let query = if uri.query().is_some() { "?…" } else { "" };
     format!("{}://{}{}{query}", uri.scheme_str().unwrap_or_default(), host_and_port(&uri), uri.path())
 }

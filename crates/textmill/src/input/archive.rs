@@ -4,15 +4,16 @@
 //! random access, such as a compressed tar, is first unpacked to one nameless scratch file in the cache.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::sync::{Arc, Mutex};
 
 use flate2::CrcReader;
 use zip::CompressionMethod;
 
 use super::codec::{Codec, has_suffix};
-use super::slice::Slice;
-use super::{Body, Input, Reader, peek, strip_compression};
-use crate::{Context, Error, Result};
+use super::slice::{Backing, Slice};
+use super::{Body, Input, Reader, is_compressed, peek, strip_compression};
+use crate::{Context, Error, Result, Step};
 
 const SUFFIXES: [&str; 7] = [".zip", ".tar", ".tgz", ".tzst", ".txz", ".tbz2", ".tbz"];
 const MAX_DEPTH: usize = 8;
@@ -69,8 +70,31 @@ impl Input {
     /// An archive within it is replaced by its own members if `descend` accepts its path.
     pub fn members(&self, descend: &dyn Fn(&str) -> bool, context: &Context) -> Result<Vec<Member>> {
         let mut members = Vec::new();
-        self.collect("", 1, descend, &mut members, context)?;
+        self.collect("", 1, descend, false, &mut members, context)?;
         Ok(members)
+    }
+
+    /// As [`Self::members`], but those whose paths are not `wanted` may be left out, and so need no unpacking.
+    pub fn wanted_members(&self, wanted: &dyn Fn(&str) -> bool, context: &Context) -> Result<Vec<Member>> {
+        let mut members = Vec::new();
+        self.collect("", 1, wanted, true, &mut members, context)?;
+        Ok(members)
+    }
+
+    /// If this is an archive, shows `visit` each member's path, and how much must be unpacked to get past it, for as
+    /// long as `visit` returns true. Nothing is saved, and a fault only ends the look.
+    pub fn glance(&self, mut visit: impl FnMut(&str, u64) -> bool, context: &Context) {
+        let Some((head, reader)) = self.open().ok().and_then(|reader| peek(reader).ok()) else { return };
+        if is_zip(&head) && self.lies_bare() {
+            self.members(&|_| false, context).iter().flatten().all(|member| visit(&member.path, 0));
+        } else if is_tar(&head) {
+            tar::Archive::new(reader).entries().into_iter().flatten().map_while(Result::ok).all(|entry| {
+                visit(
+                    &String::from_utf8_lossy(&entry.path_bytes()),
+                    entry.raw_file_position().saturating_add(entry.size()),
+                )
+            });
+        }
     }
 
     fn collect(
@@ -78,10 +102,12 @@ impl Input {
         prefix: &str,
         depth: usize,
         descend: &dyn Fn(&str) -> bool,
+        sifts: bool,
         members: &mut Vec<Member>,
         context: &Context,
     ) -> Result<()> {
-        for (names, body) in self.entries(context)? {
+        let sifted = sifts.then(|| self.sift(&|path| descend(&format!("{prefix}{path}")), context)).flatten();
+        for (names, body) in sifted.map_or_else(|| self.entries(context), Ok)? {
             let input =
                 Self::new(format!("{}/{}", self.name, names.join("/")), body).made_of(self.version, &names);
             let path = format!("{prefix}{}", names.join("/"));
@@ -92,12 +118,50 @@ impl Input {
                 );
                 return Err(Error::input(message).with_hint("unpack it yourself"));
             } else if is_archive_name(&path) && descend(&path) {
-                input.collect(&format!("{path}/"), depth + 1, descend, members, context)?;
+                input.collect(&format!("{path}/"), depth + 1, descend, sifts, members, context)?;
             } else {
                 members.push(Member { path, input });
             }
         }
         context.check()
+    }
+
+    /// The `wanted` files of a compressed tar, saved as it streams by.
+    ///
+    /// None for any other archive, and at anything out of the ordinary, which [`Self::entries`] then deals with.
+    fn sift(&self, wanted: &dyn Fn(&str) -> bool, context: &Context) -> Option<Entries> {
+        let head = |reader: Result<Reader>| Some(peek(reader.ok()?).ok()?.0);
+        if self.size().is_none() || !is_compressed(&head(self.open_raw())?) || !is_tar(&head(self.open())?) {
+            return None;
+        }
+        let file = context.cache().scratch_file().ok()?;
+        let mut writer = BufWriter::with_capacity(1 << 18, file.try_clone().ok()?);
+        let saved = Slice::whole(Backing::Open(Arc::new(Mutex::new(file))), u64::MAX);
+        let stream = self.open_counting(Arc::default()).ok()?.take(self.unpacked_limit());
+        let mut archive = tar::Archive::new(BufReader::with_capacity(1 << 18, stream));
+        let (mut entries, mut len) = (Entries::new(), 0);
+        for entry in archive.entries().ok()? {
+            let mut entry = entry.ok()?;
+            context.report(Step::Unpack, &self.name, entry.raw_file_position(), None).ok()?;
+            let (kind, names) =
+                (entry.header().entry_type(), names(&String::from_utf8_lossy(&entry.path_bytes())));
+            if kind.is_dir() || names.iter().any(|name| is_sidecar(name)) || !wanted(&names.join("/")) {
+                continue;
+            } else if !kind.is_file() || entry.path_bytes().ends_with(b"/") {
+                return None;
+            }
+            let start = len;
+            while let copied @ 1.. = io::copy(&mut (&mut entry).take(1 << 24), &mut writer).ok()? {
+                len += copied;
+                context.check().ok()?;
+            }
+            entries.insert(names, Body::Slice(saved.part(start..len)));
+        }
+        // Only at its end does the stream check itself, and only a whole tar has a second closing block.
+        let mut rest = archive.into_inner();
+        let is_whole = io::copy(&mut rest, &mut io::sink()).ok()? >= 512 && rest.get_ref().limit() > 0;
+        writer.flush().ok()?;
+        (is_whole && !entries.is_empty()).then_some(entries)
     }
 
     fn entries(&self, context: &Context) -> Result<Entries> {

@@ -8,7 +8,7 @@ mod stream;
 
 use std::io::{self, Read, Seek, Write};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -81,6 +81,15 @@ impl Input {
             .made_of(Some(Checksum::of(bytes)), name)
     }
 
+    /// The file of `size` bytes that `get` puts on disk, which it is asked to do at each opening.
+    pub fn on_demand(
+        name: &str,
+        size: u64,
+        get: impl Fn() -> Result<PathBuf> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, Body::Slice(Slice::whole(Backing::OnDemand(Arc::new(get)), size)))
+    }
+
     /// Bytes that can be read only once. Waiting for them ends when `context` is cancelled.
     pub fn stream(name: &str, reader: Reader, context: &Context) -> Self {
         Self::once(name.into(), stream::read_ahead(reader, Some(context.clone())))
@@ -113,6 +122,14 @@ impl Input {
     pub fn lies_bare(&self) -> bool {
         let head = || peek(self.open_raw().ok()?).ok();
         !self.is_slow_to_read() && head().is_some_and(|(head, _)| !is_compressed(&head))
+    }
+
+    /// Where a member starts in its archive.
+    pub fn offset(&self) -> u64 {
+        match &self.body {
+            Body::Slice(slice) | Body::Zipped(slice, _) => slice.start(),
+            Body::Stream(_) => 0,
+        }
     }
 
     /// Reads the file as it was saved, compression and all.
@@ -226,9 +243,12 @@ impl Input {
             .made_of(self.version, "spooled"))
     }
 
+    fn unpacked_limit(&self) -> u64 {
+        self.size().map_or(u64::MAX, |size| size.saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION))
+    }
+
     fn save(&self, mut reader: Reader, context: &Context) -> Result<Slice> {
-        let limit =
-            self.size().map_or(u64::MAX, |size| size.saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION));
+        let limit = self.unpacked_limit();
         let mut file = context.cache().scratch_file()?;
         let mut buffer = vec![0; 1 << 18];
         let mut len = 0;

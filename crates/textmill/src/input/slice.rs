@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Seekable;
@@ -14,6 +14,8 @@ pub(super) enum Backing {
     /// Opened only while it is read, so that many files need few handles.
     Path(Arc<Path>),
     Open(Shared),
+    /// A file that is not on disk until it is asked for.
+    OnDemand(Arc<dyn Fn() -> crate::Result<PathBuf> + Send + Sync>),
 }
 
 #[derive(Clone)]
@@ -31,6 +33,10 @@ impl Slice {
         self.range.end - self.range.start
     }
 
+    pub fn start(&self) -> u64 {
+        self.range.start
+    }
+
     /// `range` must lie within this slice.
     pub fn part(&self, range: Range<u64>) -> Self {
         Self {
@@ -43,6 +49,9 @@ impl Slice {
         let file = match &self.backing {
             Backing::Path(path) => Arc::new(Mutex::new(fs_err::File::open(&**path)?)),
             Backing::Open(file) => file.clone(),
+            Backing::OnDemand(get) => {
+                Arc::new(Mutex::new(fs_err::File::open(get().map_err(io::Error::other)?)?))
+            }
         };
         Ok(SliceReader { file, start: self.range.start, len: self.len(), position: 0 })
     }

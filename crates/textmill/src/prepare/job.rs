@@ -52,6 +52,7 @@ impl<'a> Job<'a> {
         reading.cutter = options.drop_longer_than.is_none().then(|| spec.cutter());
 
         let without_paths = Options {
+            recipe: None,
             train: Vec::new(),
             valid: Vec::new(),
             test: Vec::new(),
@@ -82,13 +83,14 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// The files that the vocabularies are read from.
+    /// The files that the vocabularies are read from. A recipe's own are no paths, and count as its input.
     pub fn vocab_files(&self) -> Result<Vec<PathBuf>> {
         let VocabSource::WordList(path) = &self.vocab else { return Ok(Vec::new()) };
         self.options
             .target_vocab
             .iter()
             .chain([path])
+            .filter(|list| list.exists())
             .map(|list| std::path::absolute(list).map_err(Error::input))
             .collect()
     }

@@ -5,29 +5,31 @@ use std::path::Path;
 
 use super::columns::{Content, TEXT, Vocabs};
 use super::job::{Job, VocabSource};
+use crate::read::Dataset;
 use crate::store::{VocabInfo, vocab_path, write_vocab};
 use crate::tokenize::{Learned, NO_TAG, NONE, Numbering, Scanner, Tally, Tokenizer, learn};
 use crate::{Error, LabelType, Result, Unknown, Vocab};
 
 /// For each vocabulary, its numbering if that does not depend on the text.
-pub(super) fn fixed(vocabs: &Vocabs, job: &Job) -> Result<Vec<Option<Numbering>>> {
-    let fixed =
-        vocabs.list.iter().map(|(name, content)| match content {
-            Content::Text => Ok(fixed_text(name, vocabs, job)?
-                .map(|vocab| Numbering::Text(Tokenizer { spec: job.spec, vocab }))),
-            Content::Tags => Ok(None),
-            Content::Labels => fixed_labels(name, job),
-        });
+pub(super) fn fixed(vocabs: &Vocabs, dataset: &Dataset, job: &Job) -> Result<Vec<Option<Numbering>>> {
+    let fixed = vocabs.list.iter().map(|(name, content)| match content {
+        Content::Text => Ok(fixed_text(name, vocabs, dataset, job)?
+            .map(|vocab| Numbering::Text(Tokenizer { spec: job.spec, vocab }))),
+        Content::Tags => Ok(None),
+        Content::Labels => fixed_labels(name, job),
+    });
     fixed.collect()
 }
 
-fn fixed_text(name: &str, vocabs: &Vocabs, job: &Job) -> Result<Option<Vocab>> {
+fn fixed_text(name: &str, vocabs: &Vocabs, dataset: &Dataset, job: &Job) -> Result<Option<Vocab>> {
     let rules = &vocabs.rules;
     Ok(Some(match &job.vocab {
         VocabSource::Train => return Ok(None),
         VocabSource::Bytes => rules.of_bytes()?,
-        VocabSource::WordList(path) => rules
-            .of_word_list(job.options.target_vocab.as_ref().filter(|_| name == "target").unwrap_or(path))?,
+        VocabSource::WordList(path) => {
+            let path = job.options.target_vocab.as_ref().filter(|_| name == "target").unwrap_or(path);
+            rules.of_word_list(&dataset.word_list(path, job.context)?)?
+        }
         VocabSource::Store(corpus) => {
             rules.of_store(corpus.vocab_named(name).or_else(|_| corpus.vocab())?)?
         }

@@ -29,7 +29,7 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(dataset: &Dataset, job: &Job) -> Result<Self> {
-        let job_key = job.key()?;
+        let job_key = key(&(job.key()?, dataset.word_list_versions()));
         let mut plan = Self { parts: Vec::new(), splits: Vec::new(), job_key, is_repeatable: true };
         for (split, whole) in dataset.splits.iter().enumerate() {
             let (start, mut repeats) = (plan.parts.len(), HashMap::new());

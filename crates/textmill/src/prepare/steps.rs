@@ -64,7 +64,7 @@ impl<'a> Steps<'a> {
         let first = &dataset.splits[0];
         let blocks = Blocks::new(&plan.parts[0].inputs, &job.reading, job.context)?;
         let vocabs = Vocabs::new(&blocks.schema(), job)?;
-        let fixed = numberings::fixed(&vocabs, job)?;
+        let fixed = numberings::fixed(&vocabs, dataset, job)?;
         if first.name != "train" && fixed[0].is_none() {
             return Err(Error::input(format!("there is no train split to learn a vocabulary from; {} is {}", first.name, first.files()))
                 .with_hint("name the training files with --train, or bring a vocabulary with --vocab or --tokenizer STORE"));

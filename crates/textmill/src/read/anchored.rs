@@ -15,13 +15,16 @@ impl Sources {
     /// `sources` and `options` with their paths made absolute.
     pub fn anchor(sources: impl Iterator<Item = Source>, options: &Options) -> Result<(Self, Options)> {
         let anchored = sources.map(|Source { origin, split }| match origin {
-            Origin::Name(name) if split.is_none() && catalog::find(&name).is_some() => Ok((name, split)),
+            Origin::Name(name) if split.is_none() && catalog::is_recipe(&name) => {
+                Ok((anchor_recipe(&name)?, split))
+            }
             Origin::Name(name) => Ok((anchor(&name)?, split)),
             Origin::Path(path) => Ok((absolute(&path)?, split)),
             Origin::Stream(name, _) => Err(unshared(&name)),
             Origin::Recipe(recipe) => Err(unshared(&recipe.name)),
         });
         let mut options = options.clone();
+        options.recipe = options.recipe.as_deref().map(anchor_recipe).transpose()?;
         let Options {
             train,
             valid,
@@ -55,6 +58,10 @@ impl Sources {
             .map(|(name, split)| Source { origin: Origin::Name(name.clone()), split: split.clone() })
             .collect()
     }
+}
+
+fn anchor_recipe(name: &str) -> Result<String> {
+    if catalog::has(name) { Ok(name.into()) } else { absolute(Path::new(name)) }
 }
 
 fn anchor(name: &str) -> Result<String> {

@@ -1,14 +1,16 @@
 //! A corpus as inputs by split: archives opened, splits chosen, the valid fraction set apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::arrange::Arrangement;
 use super::decode::Charset;
 use super::source::{Found, Located};
-use super::{Reading, splits};
+use super::{Reading, by_recipe, splits};
+use crate::fetch::Selected;
 use crate::input::{Input, is_archive_name};
 use crate::{Checksum, Context, Error, Format, RecordUnit, Result};
 
@@ -18,6 +20,8 @@ pub(super) const TARGET: &str = "/target";
 pub(crate) struct Dataset {
     pub splits: Vec<SplitInputs>,
     left_out: Vec<Input>,
+    /// The word lists among a recipe's files, by the globs that its options have for them.
+    word_lists: Vec<(String, Result<Input>)>,
 }
 
 #[derive(Clone, Default)]
@@ -126,8 +130,14 @@ impl Dataset {
         for file in files {
             if file.split.is_some() { &mut chosen } else { &mut others }.extend(unpack(file, context)?);
         }
-        let mut dataset = Self { splits: Vec::new(), left_out: excluded };
-        let free = Vec::from_iter(&others);
+        let selected = match &recipe {
+            Some((_, Some(obtained))) => obtained.select(context)?,
+            Some((recipe, None)) => by_recipe::select(recipe, &others, context)?,
+            None => Selected::default(),
+        };
+        let mut dataset =
+            Self { splits: Vec::new(), left_out: excluded.clone(), word_lists: selected.word_lists };
+        let free = Vec::from_iter(others.iter().filter(|_| recipe.is_none()));
         let arrangement = Arrangement::of(&free, &chosen, reading)?;
         for (file, split) in free.iter().zip(arrangement.assign(&free, reading)?) {
             match split {
@@ -150,8 +160,8 @@ impl Dataset {
             }
         }
         dataset.add_targets(targets)?;
-        if let Some((recipe, obtained)) = recipe {
-            let mut of_recipe = obtained.splits(context)?;
+        if let Some((recipe, _)) = &recipe {
+            let mut of_recipe = selected.splits;
             of_recipe.retain(|(name, _)| dataset.split(name).is_none());
             for (name, inputs) in of_recipe {
                 let columns = recipe.split(&name)?.columns.clone();
@@ -162,6 +172,9 @@ impl Dataset {
             dataset.left_out.extend(arrangement.settle(split, reading)?);
         }
         dataset.left_out.extend(arrangement.unlisted(&dataset.splits));
+        if matches!(recipe, Some((_, None))) {
+            dataset.left_out = [excluded, dataset.unused(&others)].concat();
+        }
         if dataset.splits.is_empty() {
             return Err(Error::input(format!("no file is in a split: {}", dataset.layout().left_out))
                 .with_hint("name the files with --train, --valid and --test"));
@@ -173,6 +186,31 @@ impl Dataset {
             ["train", "valid", "test"].iter().position(|name| *name == split.name).unwrap_or(3)
         });
         Ok(dataset)
+    }
+
+    /// Those of `files` that are neither in a split nor a word list.
+    fn unused(&self, files: &[Found]) -> Vec<Input> {
+        let of_splits = self.splits.iter().flat_map(|split| split.inputs.iter().chain(&split.targets));
+        let lists = self.word_lists.iter().flat_map(|(_, list)| list);
+        let used: HashSet<_> = of_splits.chain(lists).map(|input| &input.name).collect();
+        files.iter().map(|file| &file.input).filter(|input| !used.contains(&input.name)).cloned().collect()
+    }
+
+    /// What tells these word lists of a recipe from their other versions.
+    pub fn word_list_versions(&self) -> Vec<Option<Checksum>> {
+        self.word_lists.iter().flat_map(|(_, list)| list).map(|list| list.version).collect()
+    }
+
+    /// The word list that an option names: one of the recipe's files, or else the file at `path`.
+    pub fn word_list(&self, path: &Path, context: &Context) -> Result<Input> {
+        match self.word_lists.iter().find(|(glob, _)| Path::new(glob) == path) {
+            Some((_, list)) => list.clone(),
+            None if path.exists() => Input::file(path, context),
+            None => {
+                Err(Error::input(format!("{}: no such word list", path.display()))
+                    .with_hint("check the path"))
+            }
+        }
     }
 
     fn add(&mut self, split: &str, input: Input) {

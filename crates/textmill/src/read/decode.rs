@@ -1,12 +1,11 @@
 //! Turning a file's encoding into UTF-8, without hiding what was malformed.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
 use crate::input::{Input, Reader, peek};
-use crate::{Context, Error, Result};
+use crate::{Error, Result};
 
 /// What `--encoding` says of the input.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,8 +57,7 @@ impl Charset {
 }
 
 /// The whole text of a small file, such as a word list, by the same rules as a corpus.
-pub(crate) fn read_to_string(path: &Path) -> Result<String> {
-    let input = Input::file(path, &Context::new(""))?;
+pub(crate) fn read_to_string(input: &Input) -> Result<String> {
     let mut bytes = Vec::new();
     let read =
         Charset::Unstated.decode(input.open()?).and_then(|(mut reader, _)| reader.read_to_end(&mut bytes));

@@ -4,6 +4,7 @@ mod anchored;
 mod arrange;
 mod block;
 mod blocks;
+mod by_recipe;
 mod chunks;
 mod conll;
 mod dataset;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::by_recipe;
 use crate::catalog::{self, Recipe};
-use crate::fetch::{self, Obtained};
+use crate::fetch::{self, HUB_SCHEME, HubFiles, Obtained};
 use crate::input::{Input, Reader, is_sidecar, is_system_name};
 use crate::{Context, Error, Options, Result};
 
@@ -49,8 +50,8 @@ impl Source {
     }
 
     /// The recipe that this source stands for, if it does.
-    pub(crate) fn recipe(&self) -> Result<Option<Recipe>> {
-        recipe_of(&self.origin, self.split.is_none())
+    pub(crate) fn recipe(&self, options: &Options) -> Result<Option<Recipe>> {
+        recipe_of(&self.origin, self.split.is_none(), options.pair.as_deref())
     }
 }
 
@@ -121,14 +122,15 @@ pub(crate) struct Located {
     pub name: String,
     /// The user's options over the recipe's.
     pub options: Options,
-    pub(super) recipe: Option<(Recipe, Obtained)>,
+    /// With no files of its own, a recipe lays out the user's.
+    pub(super) recipe: Option<(Recipe, Option<Obtained>)>,
     pub(super) files: Vec<Found>,
     pub(super) excluded: Vec<Input>,
 }
 
 impl Located {
     /// Finds the files of `sources` and of the split options, downloading what is remote. Of a recipe's splits,
-    /// `only` may pick one by name.
+    /// `only` may pick one by name, and then the hub's files too are downloaded only as they are read.
     pub fn new(
         sources: Vec<Source>,
         options: &Options,
@@ -142,6 +144,10 @@ impl Located {
             files: Vec::new(),
             excluded: Vec::new(),
         };
+        let pair = options.pair.as_deref();
+        if let Some(name) = &options.recipe {
+            located.lay_out(catalog::get_for(name, pair)?)?;
+        }
         let chosen = [("train", &options.train), ("valid", &options.valid), ("test", &options.test)];
         let targets =
             [("train", &options.target), ("valid", &options.valid_target), ("test", &options.test_target)];
@@ -157,14 +163,20 @@ impl Located {
                 continue;
             }
             let first = located.files.len();
-            let name = match recipe_of(&origin, split.is_none())? {
+            let name = match recipe_of(&origin, split.is_none(), pair)? {
+                Some(Recipe { name, .. }) if options.recipe.is_some() => {
+                    return Err(Error::argument(format!(
+                        "--recipe is for your own files, and {name} is a corpus"
+                    ))
+                    .with_hint(format!("if you meant a path, write ./{name}")));
+                }
                 Some(recipe) if is_alone => {
                     located.options = options.or(&recipe.options)?;
                     let obtained = match only {
                         Some(pick) => fetch::obtain_split(&recipe, &pick(&recipe), context)?,
                         None => fetch::obtain(&recipe, context)?,
                     };
-                    located.recipe.insert((recipe, obtained)).0.name.clone()
+                    located.recipe.insert((recipe, Some(obtained))).0.name.clone()
                 }
                 Some(recipe) => {
                     return Err(Error::argument(format!(
@@ -173,7 +185,7 @@ impl Located {
                     ))
                     .with_hint(format!("if you meant a path, write ./{}", recipe.name)));
                 }
-                None => located.find(origin, context)?,
+                None => located.find(origin, only.is_some(), context)?,
             };
             for file in &mut located.files[first..] {
                 file.split.clone_from(&split);
@@ -192,10 +204,21 @@ impl Located {
         }
         located.keep_firmest(&claims);
         located.exclude()?;
-        if located.recipe.is_none() && located.files.is_empty() {
+        if located.recipe.is_none() && options.format.is_none() {
+            let free = Vec::from_iter(located.files.iter().filter(|file| file.split.is_none()));
+            by_recipe::recognize(&free, context).map(|recipe| located.lay_out(recipe)).transpose()?;
+        }
+        if !matches!(located.recipe, Some((_, Some(_)))) && located.files.is_empty() {
             return Err(Error::argument("no source was given").with_hint("name a corpus, a file or a folder"));
         }
         Ok(located)
+    }
+
+    /// Has `recipe` say how the user's files are read.
+    fn lay_out(&mut self, recipe: Recipe) -> Result<()> {
+        self.options = self.options.or(&recipe.options)?;
+        self.recipe = Some((recipe, None));
+        Ok(())
     }
 
     /// Leaves out the files whose paths end as one of `--exclude` does.
@@ -243,7 +266,7 @@ impl Located {
             || out.is_some_and(|out| path.canonicalize().is_ok_and(|path| path == out))
     }
 
-    /// The recipe, if the source is one.
+    /// The recipe, if the source is one or is laid out by one.
     pub fn recipe(&self) -> Option<&Recipe> {
         self.recipe.as_ref().map(|(recipe, _)| recipe)
     }
@@ -255,7 +278,8 @@ impl Located {
 
     /// Every file that will be read, and all else that decides what comes of them. None if one is a stream.
     pub fn identity(&self) -> Option<(Vec<PathBuf>, impl Serialize)> {
-        let mut paths = Vec::from_iter(self.recipe.iter().flat_map(|(_, obtained)| obtained.paths()));
+        let mut paths =
+            Vec::from_iter(self.recipe.iter().flat_map(|(_, obtained)| obtained).flat_map(Obtained::paths));
         paths.extend(self.files.iter().map(|file| file.path.clone()).collect::<Option<Vec<_>>>()?);
         let roles =
             Vec::from_iter(self.files.iter().map(|file| (&file.split, file.is_named, file.input.size())));
@@ -263,7 +287,7 @@ impl Located {
     }
 
     /// Adds the files of `origin`, and returns what to call it.
-    fn find(&mut self, origin: Origin, context: &Context) -> Result<String> {
+    fn find(&mut self, origin: Origin, on_demand: bool, context: &Context) -> Result<String> {
         let path = match origin {
             Origin::Stream(name, reader) => {
                 let input = Input::stream(&name, reader, context);
@@ -277,8 +301,11 @@ impl Located {
                 return Ok(name);
             }
             Origin::Name(name) if name == "-" => {
-                return self
-                    .find(Origin::Stream("standard input".into(), Box::new(std::io::stdin())), context);
+                return self.find(
+                    Origin::Stream("standard input".into(), Box::new(std::io::stdin())),
+                    on_demand,
+                    context,
+                );
             }
             Origin::Name(name) if name.starts_with("https://") || name.starts_with("http://") => {
                 let path = fetch::address(&name, context)?;
@@ -288,6 +315,22 @@ impl Located {
                 let (input, names) =
                     (Input::file(&path, context)?.named(&name), on_server.map(String::from).collect());
                 self.files.push(Found { input, path: Some(path), names, is_named: true, split: None });
+                return Ok(name);
+            }
+            Origin::Name(name) if name.starts_with(HUB_SCHEME) => {
+                let files = HubFiles::list(&name, context)?;
+                let mut copies = if on_demand { Vec::new() } else { files.download(context)? }.into_iter();
+                for input in files.on_demand(context) {
+                    // The repository is the folder that its files lie in.
+                    let names =
+                        [HUB_SCHEME].into_iter().chain(input.name.split('/')).map(String::from).collect();
+                    let path = copies.next();
+                    let input = match &path {
+                        Some(path) => Input::file(path, context)?.named(&input.name),
+                        None => input,
+                    };
+                    self.files.push(Found { input, path, names, is_named: files.is_one, split: None });
+                }
                 return Ok(name);
             }
             Origin::Name(name) => name.into(),
@@ -359,19 +402,17 @@ impl Located {
 }
 
 /// The recipe that `origin` names. One split's files are never a recipe.
-fn recipe_of(origin: &Origin, may_be_recipe: bool) -> Result<Option<Recipe>> {
-    let path = match origin {
-        Origin::Name(name) if may_be_recipe => match catalog::find(name) {
-            None => Path::new(name),
-            recipe => return Ok(recipe),
-        },
-        Origin::Path(path) if may_be_recipe => path,
-        Origin::Recipe(recipe) if may_be_recipe => return Ok(Some(Recipe::clone(recipe))),
-        _ => return Ok(None),
-    };
-    let is_recipe =
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) && path.is_file();
-    is_recipe.then(|| Recipe::from_file(path)).transpose()
+fn recipe_of(origin: &Origin, may_be_recipe: bool, pair: Option<&str>) -> Result<Option<Recipe>> {
+    match origin {
+        Origin::Name(name) if may_be_recipe && catalog::is_recipe(name) => {
+            catalog::get_for(name, pair).map(Some)
+        }
+        Origin::Path(path) if may_be_recipe && catalog::is_recipe_file(path) => {
+            Recipe::read(path, None, pair).map(Some)
+        }
+        Origin::Recipe(recipe) if may_be_recipe => Ok(Some(Recipe::clone(recipe))),
+        _ => Ok(None),
+    }
 }
 
 fn missing(name: &str) -> Error {

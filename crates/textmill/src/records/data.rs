@@ -31,7 +31,7 @@ pub fn load_with(
     let sources = Vec::from_iter(sources.into_iter().map(Into::into));
     let recipe = match &sources[..] {
         [source] if options.valid_fraction.is_none() && options.paths().next().is_none() => {
-            source.recipe()?
+            source.recipe(options)?
         }
         _ => None,
     };

@@ -1,10 +1,10 @@
 //! The options that shape a vocabulary, and the vocabularies that need no counting.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use super::scanner::byte_token;
 use super::{Marked, TokenizerKind, TokenizerSpec, Vocab, word_list};
+use crate::input::Input;
 use crate::{Column, Error, Options, Result, Unknown, VocabOrder};
 
 /// What records are for, which decides their default specials and markers.
@@ -140,18 +140,15 @@ impl VocabRules {
     }
 
     /// The vocabulary in a word list. Specials that it lacks go before it, and default markers that it lacks after.
-    pub fn of_word_list(&self, path: &Path) -> Result<Vocab> {
-        let list = word_list::read(path)?;
+    pub fn of_word_list(&self, file: &Input) -> Result<Vocab> {
+        let list = word_list::read(file)?;
         let listed = || list.iter().map(|(token, _)| token.as_str());
         if self.min_count > 1 && list.iter().any(|(_, count)| count.is_none()) {
-            return Err(Error::argument(format!(
-                "--min-count needs counts, and {} has none",
-                path.display()
-            )));
+            return Err(Error::argument(format!("--min-count needs counts, and {} has none", file.name)));
         }
         let known = || self.specials.iter().map(String::as_str).chain(listed());
         if let Some(missing) = self.named.iter().find(|&marker| !known().any(|token| token == marker)) {
-            return Err(Error::input(format!("{missing:?} is not in {}", path.display()))
+            return Err(Error::input(format!("{missing:?} is not in {}", file.name))
                 .with_hint("name the marker as the list spells it, or add it with --specials"));
         }
         let markers = self.markers_among(known().filter(|token| token.starts_with(['<', '[', '_'])));

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::Vocab;
+use crate::input::Input;
 use crate::read::{is_space, read_to_string};
 use crate::{Error, Result};
 
@@ -14,18 +15,16 @@ fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
-/// The tokens of the list at `path`, with their counts if it has them.
-pub(super) fn read(path: &Path) -> Result<Vec<(String, Option<u64>)>> {
-    if !path.exists() {
-        return Err(
-            Error::input(format!("{}: no such word list", path.display())).with_hint("check the path")
-        );
-    }
-    let text = read_to_string(path)?;
-    let (list, unit) =
-        if is_json(path) { (parse_json(&text), "entries") } else { (parse_lines(&text), "lines") };
+/// The tokens of the list in `file`, with their counts if it has them.
+pub(super) fn read(file: &Input) -> Result<Vec<(String, Option<u64>)>> {
+    let text = read_to_string(file)?;
+    let (list, unit) = if is_json(Path::new(&*file.name)) {
+        (parse_json(&text), "entries")
+    } else {
+        (parse_lines(&text), "lines")
+    };
     let failure = |cause: String| {
-        Error::input(format!("{}: {cause}", path.display())).with_hint(
+        Error::input(format!("{}: {cause}", file.name)).with_hint(
             "a word list has one token a line, each followed by its count or none; in JSON it is an array of tokens, or maps them to ids",
         )
     };

@@ -223,3 +223,54 @@ fn a_silent_host_is_tried_twice() {
     assert_says(home.read(&home.single(&[server.url("a")])), &["/a: timed out"]);
     assert_eq!(server.targets().len(), 2);
 }
+
+#[test]
+fn drive_s_form_is_submitted_and_none_of_its_pages_is_kept() {
+    const FORM: &str = "<!DOCTYPE html><html><input type=\"hidden\" name=\"other\" value=\"1\">\
+        <form id=\"download-form\" action=\"/download\" method=\"get\"><input type=\"submit\" value=\"Go\"/>\
+        <input type=\"hidden\" name=\"id\" value=\"ID\"><input type=\"hidden\" name=\"uuid\" value=\"a&amp;b\"></form>";
+    const QUOTA: &str =
+        "<html><title>Drive</title><p class=\"uc-error-subcaption\">Too many users</p></html>";
+    let server = Server::new(|request| {
+        let page = |html: &str| Reply::new(200, html).with("content-type", "text/html; charset=utf-8");
+        match request.target.rsplit_once("id=").unwrap().1 {
+            _ if request.target == "/download?id=good&uuid=a%26b" => Reply::new(200, text()),
+            "full" => page(QUOTA),
+            "good" => page(&FORM.replace("ID", "good")),
+            _ => page(FORM),
+        }
+    });
+    let home = Home::new();
+    let read = |id| home.read(&home.single(&[server.url(&format!("uc?export=download&id={id}"))]));
+    assert_says(read("full"), &["HTML error page (Too many users)"]);
+    assert_says(read("circle"), &["too many redirects"]);
+    assert_eq!(home.buckets(), []);
+    assert_eq!(read("good").unwrap(), [text()]);
+}
+
+#[test]
+fn a_copy_passes_by_its_own_digest_and_vouches_for_its_members() {
+    let (other, packed) = (tgz(&[("p/one.txt", b"One\n")]), gzip(b"Two\n"));
+    let server = Server::folder(&[("p.tgz", &other), ("b.gz", &packed), ("bad.tgz", &tgz(PAIR))]);
+    let recipe = |home: &Home, copy| {
+        let [gone, copy, gz] = ["gone", copy, "b.gz"].map(|name| server.url(name));
+        home.recipe(&format!(
+            "name = 'r'\n[[files]]\nname = 'p.zip'\nurls = ['{gone}']\n{}members = [{{ name = 'p/one.txt' }}]\n\
+             [[files.copies]]\nname = 'p.tgz'\nurls = ['{copy}']\n{}\
+             [[files]]\nname = 'b.txt'\n{}[[files.copies]]\nname = 'b.gz'\nurls = ['{gz}']\n{}\
+             [[splits]]\nname = 'train'\nfiles = ['p.zip/p/one.txt', 'b.txt']",
+            pin(zip(PAIR)),
+            pin(&other),
+            pin("two\n"),
+            pin(&packed)
+        ))
+    };
+    let home = Home::new();
+    assert_says(home.read(&recipe(&home, "bad.tgz")), &["/gone: HTTP 404", "/bad.tgz: p.tgz has"]);
+    assert_eq!(home.read(&recipe(&home, "p.tgz")).unwrap(), ["One\nTwo\n"]);
+
+    let home = Home::new();
+    let folder = home.write("mine/x", &other).with_file_name("");
+    home.write("mine/y", &packed);
+    assert!(adopt(&recipe(&home, "gone"), &folder, &home.context).unwrap().missing.is_empty());
+}

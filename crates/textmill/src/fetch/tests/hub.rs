@@ -13,7 +13,7 @@ const TOKEN: &str = "hf_secret";
 
 type Commit = Vec<(String, Vec<u8>)>;
 
-/// Serves `me/repo`, as a model and as a data set. A file with `big` in its name lies on the other origin.
+/// Serves `me/repo`, as a model and as a data set. A file with a 1 in its name lies on the other origin.
 struct Mock {
     hub: Server,
     storage: Server,
@@ -82,7 +82,7 @@ fn answer(request: &Request, commits: &[Commit], storage: &str) -> Reply {
     let reply = match (&*parts[0], files.iter().find(|(path, _)| path == name)) {
         ("revision", _) => Reply::new(200, json!({"sha": commit_id(number)}).to_string()),
         ("resolve", None) => refusal(404, "EntryNotFound"),
-        ("resolve", Some((_, bytes))) if name.contains("big") => Reply::new(302, "")
+        ("resolve", Some((_, bytes))) if name.contains('1') => Reply::new(302, "")
             .with("location", storage.to_owned() + &hex::encode(bytes))
             .with("x-linked-etag", format!("\"{}\"", sha256(bytes)))
             .with("x-linked-size", bytes.len()),
@@ -95,8 +95,7 @@ fn answer(request: &Request, commits: &[Commit], storage: &str) -> Reply {
                     json!({"type": "directory", "path": folder.clone() + inner, "size": 0, "oid": commit_id(0)})
                 }
                 _ => {
-                    let lfs =
-                        path.contains("big").then(|| json!({"oid": hex::encode(Sha256::digest(bytes))}));
+                    let lfs = path.contains('1').then(|| json!({"oid": hex::encode(Sha256::digest(bytes))}));
                     let oid = git_id(if lfs.is_some() { POINTER.as_bytes() } else { bytes });
                     json!({"type": "file", "path": path, "size": bytes.len(), "oid": oid, "lfs": lfs})
                 }
@@ -230,4 +229,96 @@ fn a_rate_limit_is_waited_out() {
     let (_mock, start) = (Mock::with(&mut home, MODEL, limited), Instant::now());
     assert_eq!(files(&home, "me/repo", &["tokenizer.json"]).unwrap(), [Some("{}".into())]);
     assert!(start.elapsed() >= Duration::from_secs(1));
+}
+
+const DATA: Files = &[
+    (".gitattributes", b"*.txt text\n"),
+    ("README.md", b"About\n"),
+    ("load.py", b"import os\n"),
+    ("text/test-1.txt", b"t\n"),
+    ("text/train-0.txt", b"a\n"),
+    ("text/train-1.txt", b"b\n"),
+    ("text/train-2.txt", b"c\n"),
+    ("text/validation.txt", b"v\n"),
+];
+
+/// The texts of a split, joined.
+fn cat(home: &Home, source: &str, split: &str) -> Result<String> {
+    let mut out = Vec::new();
+    crate::cat([source], &crate::Options::default(), Some(split), None, &mut out, &home.context)?;
+    let records = serde_json::Deserializer::from_slice(&out).into_iter::<serde_json::Value>();
+    Ok(records.map(|record| record.unwrap()["text"].as_str().unwrap().to_owned()).collect())
+}
+
+fn downloads(mock: &Mock) -> usize {
+    mock.hub.targets().iter().filter(|target| target.contains("/resolve/")).count()
+}
+
+#[test]
+fn a_data_set_is_listed_page_by_page_and_only_the_split_that_is_read_is_downloaded() {
+    let mut home = Home::new();
+    let mock = Mock::new(&mut home, DATA);
+    assert_eq!(cat(&home, "hf://datasets/me/repo", "test").unwrap(), "t");
+    assert_eq!(downloads(&mock), 1);
+    mock.commit(&[("text/train-0.txt", b"new\n")]);
+    for (rest, split, text) in [
+        ("", "train", "new"),
+        ("@refs/convert/parquet/text/", "dev", "v"),
+        ("@refs%2Fconvert%2Fparquet/**/*.txt", "train", "abc"),
+        (&format!("@{}/text/train-[02].txt", commit_id(0)), "train", "ac"),
+        (&format!("@{}/text/test-1.txt", commit_id(0)), "train", "t"),
+    ] {
+        for offline in [false, true] {
+            home.context.offline = offline;
+            assert_eq!(cat(&home, &format!("hf://datasets/me/repo{rest}"), split).unwrap(), text, "{rest}");
+        }
+    }
+    assert_eq!(downloads(&mock), 6);
+    home.context.offline = false;
+    assert_says(
+        cat(&home, "hf://datasets/me/repo/*.csv", "train"),
+        &["no file matches", "such as text/train-0.txt"],
+    );
+    assert_says(cat(&home, "hf://datasets/me/repo/absent", "train"), &["no file matches"]);
+    assert_says(cat(&home, "hf://me/repo", "train"), &["write hf://datasets/OWNER/REPO"]);
+}
+
+#[test]
+fn files_download_side_by_side_and_a_repeat_is_reused() {
+    let mut home = Home::new();
+    let mock = Mock::new(&mut home, DATA);
+    // Each of two downloads waits here for the other to begin.
+    let (meeting, met) = (Arc::new(Mutex::new(Vec::new())), Arc::new(std::sync::Condvar::new()));
+    let threads = meeting.clone();
+    let context = home.context.clone().on_progress(move |progress| {
+        let (mut threads, own) = (threads.lock().unwrap(), std::thread::current().id());
+        if progress.step == crate::Step::Download && !threads.contains(&own) {
+            threads.push(own);
+            met.notify_all();
+            drop(met.wait_timeout_while(threads, Duration::from_secs(20), |threads| threads.len() < 2));
+        }
+    });
+    let prepare =
+        || crate::prepare_with(["hf://datasets/me/repo/text"], &Default::default(), &context).unwrap();
+    let first = prepare();
+    assert_eq!(Vec::from_iter(first.layout.splits.iter().map(|(_, files)| files.count)), [3, 1, 1]);
+    assert!(meeting.lock().unwrap().len() > 1);
+    assert!(prepare().reused);
+    assert_eq!(downloads(&mock), 5);
+}
+
+#[test]
+fn a_recipe_names_a_pinned_file_or_a_glob_on_the_hub() {
+    let mut home = Home::new();
+    let _mock = Mock::new(&mut home, DATA);
+    let recipe = home.recipe(&format!(
+        "name = 'r'\n[[files]]\nname = 'all'\nurls = ['hf://datasets/me/repo/text/*']\n\
+         [[files]]\nname = 'v.txt'\nurls = ['hf://datasets/me/repo/text/validation.txt']\n\
+         [[files]]\nname = 't.txt'\nurls = ['hf://datasets/me/repo@main/text/test-1.txt']\n{}\
+         [[splits]]\nname = 'train'\nfiles = ['all/text/train-*']\n\
+         [[splits]]\nname = 'valid'\nfiles = ['v.txt', 't.txt']",
+        pin("t\n")
+    ));
+    assert!(!is_cached(&recipe, &home.context));
+    assert_eq!(home.read(&recipe).unwrap(), ["a\nb\nc\n", "v\nt\n"]);
 }

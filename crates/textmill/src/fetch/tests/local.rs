@@ -59,7 +59,8 @@ fn every_split_of_the_catalog_reaches_one_of_its_files() {
     for recipe in catalog::all().iter().filter(|recipe| recipe.name != "sample") {
         for split in &recipe.splits {
             let outcome = obtain_split(recipe, &split.name, &offline().context);
-            assert_says(outcome, &["TEXTMILL_OFFLINE", &format!("textmill fetch {} --from", recipe.name)]);
+            let cause = if recipe.name == "iwslt2016" { "no address is known" } else { "TEXTMILL_OFFLINE" };
+            assert_says(outcome, &[cause, &format!("textmill fetch {} --from", recipe.full_name())]);
         }
     }
 }
@@ -230,4 +231,21 @@ fn adopting_again_mends_a_damaged_copy_and_leaves_a_sound_one() {
     adopt(&recipe, &from, &home.context).unwrap();
     assert_eq!(home.read(&recipe).unwrap(), PAIR_TEXT);
     assert!(paths[1].with_file_name("mark").exists());
+}
+
+#[test]
+fn only_the_wanted_members_of_a_compressed_tar_are_saved_and_a_cut_one_is_refused() {
+    let (home, long) = (Home::new(), text());
+    let whole = tgz(&[("a", b"one\n"), ("b", long.as_bytes()), ("c", b"two\n")]);
+    let members = |bytes: &[u8]| {
+        Input::file(&home.write("x.tgz", bytes), &home.context)?
+            .wanted_members(&|path| path != "b", &home.context)
+    };
+    let places = members(&whole).unwrap().into_iter().map(|member| (member.path, member.input.offset()));
+    assert_eq!(Vec::from_iter(places), [("a".into(), 0), ("c".into(), 4)]);
+    let mut tar = Vec::new();
+    flate2::read::GzDecoder::new(&whole[..]).read_to_end(&mut tar).unwrap();
+    for cut in [&whole[..whole.len() - 4], &gzip(&tar[..1024]), &gzip(&tar[..tar.len() - 1535])] {
+        assert_says(members(cut), &["cut short"]);
+    }
 }

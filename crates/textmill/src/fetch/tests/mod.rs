@@ -68,7 +68,7 @@ impl Home {
         let text = |(_, inputs): (String, Vec<Input>)| {
             inputs.iter().map(|input| std::io::read_to_string(input.open().unwrap()).unwrap()).collect()
         };
-        Ok(obtain(recipe, &self.context)?.splits(&self.context)?.into_iter().map(text).collect())
+        Ok(obtain(recipe, &self.context)?.select(&self.context)?.splits.into_iter().map(text).collect())
     }
 
     fn buckets(&self) -> Vec<Bucket> {
