@@ -350,6 +350,11 @@ def test_a_corpus_with_no_address_says_where_to_get_it():
         textmill.prepare("IWSLT2016", pair="en-fr")
 
 
+def test_the_catalogs_addresses_are_shown_whole():
+    with pytest.raises(textmill.DownloadError, match=r"uc\?export=download&id=0Bz8a_Dbh9QhbQ2Vic1kxMmZZQ1k"):
+        textmill.fetch("dbpedia")
+
+
 def test_iwslts_sets_are_chosen_and_its_inner_archive_serves_alone():
     publish("iwslt2017:it-ro")
     Path("inner.tgz").write_bytes(pack(INNER, SMALL["iwslt2017:it-ro"][0]["2017-01-trnmted.tgz"][INNER]))

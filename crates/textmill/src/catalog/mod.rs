@@ -136,6 +136,12 @@ pub(crate) fn is_recipe(name_or_path: &str) -> bool {
     has(name_or_path) || is_recipe_file(Path::new(split_variant(name_or_path).0))
 }
 
+/// Whether one of the catalog's recipes has this very address, which then holds no secret.
+pub(crate) fn has_address(url: &str) -> bool {
+    let quoted = format!("\"{url}\"");
+    ENTRIES.iter().any(|entry| entry.toml.contains(&quoted))
+}
+
 /// Whether this is a name in the catalog, with or without a variant.
 pub(crate) fn has(name: &str) -> bool {
     entry(split_variant(name).0).is_some()

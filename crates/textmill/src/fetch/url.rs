@@ -20,12 +20,16 @@ fn host_and_port(uri: &Uri) -> &str {
     uri.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default()
 }
 
-/// `url` without its credentials and query, fit to print or save.
+/// `url` without its credentials and query, unless it is the catalog's, fit to print or save.
 pub fn redacted(url: &str) -> String {
     let Some(uri) = parse(url) else {
         return if url.starts_with("hf://datasets/") { url } else { "the address" }.into();
     };
-    let query = if uri.query().is_some() { "?…" } else { "" };
+    let query = match uri.query() {
+        Some(_) if crate::catalog::has_address(url) => return url.into(),
+        Some(_) => "?…",
+        None => "",
+    };
     format!("{}://{}{}{query}", uri.scheme_str().unwrap_or_default(), host_and_port(&uri), uri.path())
 }
 
