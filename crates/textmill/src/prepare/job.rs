@@ -122,7 +122,7 @@ fn tokenizer_of(options: &Options) -> Result<(TokenizerSpec, VocabSource)> {
     let Some(kind) = TokenizerKind::named(name) else {
         if !Path::new(name).is_dir() {
             return Err(Error::argument(format!("there is no tokenizer or store called {name:?}"))
-                .with_hint("use words, basic-english, chars, bytes, or the folder of a store"));
+                .with_hint("use words, basic-english, spaces, chars, bytes, or the folder of a store"));
         }
         let corpus = Corpus::open(name)?;
         let spec = corpus.manifest().tokenizer;

@@ -26,7 +26,7 @@ pub(super) fn is_blank(bytes: &[u8]) -> bool {
 
 /// `bytes` as Python's `str.strip()` leaves them.
 #[inline]
-pub(super) fn trim(bytes: &[u8]) -> &[u8] {
+pub(crate) fn trim(bytes: &[u8]) -> &[u8] {
     let bytes = bytes.trim_ascii();
     let may_start = matches!(bytes, [0..0x20 | 0xc2 | 0xe1..=0xe3, ..]);
     if may_start || matches!(bytes, [.., 0..0x20] | [.., 0xc2, _] | [.., 0xe1..=0xe3, _, _]) {

@@ -11,6 +11,7 @@ mod pile;
 mod rank;
 mod rules;
 mod scanner;
+mod spaces;
 mod table;
 mod vocab;
 mod word_list;
@@ -35,6 +36,8 @@ pub enum TokenizerKind {
     Words,
     /// As torchtext's `basic_english` does: lower case, with some punctuation set apart.
     BasicEnglish,
+    /// At each single space of a stripped record, as MLX's examples do. The empty word is spelled as a space.
+    Spaces,
     /// Into Unicode code points.
     Chars,
     /// Into bytes.
@@ -45,7 +48,7 @@ impl TokenizerKind {
     /// The kind that `--tokenizer` calls `name`.
     pub fn named(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase().replace('_', "-");
-        [Self::Words, Self::BasicEnglish, Self::Chars, Self::Bytes]
+        [Self::Words, Self::BasicEnglish, Self::Spaces, Self::Chars, Self::Bytes]
             .into_iter()
             .find(|kind| kind.name() == name)
     }
@@ -55,6 +58,7 @@ impl TokenizerKind {
         match self {
             Self::Words => "words",
             Self::BasicEnglish => "basic-english",
+            Self::Spaces => "spaces",
             Self::Chars => "chars",
             Self::Bytes => "bytes",
         }
@@ -62,7 +66,7 @@ impl TokenizerKind {
 
     /// Whether whitespace only separates tokens, and so is not kept.
     pub fn splits_words(self) -> bool {
-        matches!(self, Self::Words | Self::BasicEnglish)
+        matches!(self, Self::Words | Self::BasicEnglish | Self::Spaces)
     }
 }
 
@@ -84,6 +88,8 @@ impl TokenizerSpec {
     /// Finds where a long record may be cut with no change to its tokens.
     pub(crate) fn cutter(self) -> Cutter {
         match (self.kind.splits_words(), self.lowercase) {
+            // Stripping needs the whole record.
+            _ if self.kind == TokenizerKind::Spaces => |_| None,
             (true, _) => normalize::before_last_space,
             (false, true) => normalize::between_cases,
             (false, false) => last_char_start,
@@ -141,6 +147,7 @@ impl Tokenizer {
             text.extend((index > 0 && self.spec.kind.splits_words()).then_some(b' '));
             match scanner::byte_of(token).filter(|_| self.spec.kind == TokenizerKind::Bytes) {
                 Some(byte) => text.push(byte),
+                None if self.spec.kind == TokenizerKind::Spaces && token == spaces::EMPTY => {}
                 None => text.extend_from_slice(token.as_bytes()),
             }
         }

@@ -6,7 +6,7 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use super::edges::{Edges, STRETCH};
 use super::table::WordTable;
-use super::{TokenizerKind, TokenizerSpec, normalize};
+use super::{TokenizerKind, TokenizerSpec, normalize, spaces};
 use crate::Column;
 use crate::read::is_space;
 
@@ -50,7 +50,7 @@ impl Scanner {
         let mut table = WordTable::new(if spec.kind.splits_words() { text_len } else { 1024 });
         // Such tokens' provisional ids are their own bytes.
         let own_ids = match spec.kind {
-            TokenizerKind::Words | TokenizerKind::BasicEnglish => 0,
+            TokenizerKind::Words | TokenizerKind::BasicEnglish | TokenizerKind::Spaces => 0,
             TokenizerKind::Chars => 128,
             TokenizerKind::Bytes => 256,
         };
@@ -183,6 +183,7 @@ impl Scanner {
                 normalize::drop_quotes_and_breaks(text, unquoted);
                 split_words::<S, true>(simd, unquoted, table, ids);
             }
+            TokenizerKind::Spaces => spaces::split(simd, text, table, ids),
             TokenizerKind::Chars => {
                 for record in text.iter() {
                     split_chars(record, table, recent_chars, &mut ids.values);
