@@ -3,6 +3,8 @@
 import hashlib
 import http.server
 import json
+import os
+import shutil
 import threading
 from pathlib import Path
 
@@ -72,3 +74,29 @@ def test_a_real_parquet_file_reads_as_it_does_from_disk(hub, shared):
     hub[f"data/{path.name}"] = path.read_bytes()
     assert lines("cat", "hf://datasets/me/repo/**/*.parquet") == lines("cat", path)
     assert textmill.prepare("hf://datasets/me/repo") == textmill.prepare(path)
+
+
+def test_each_remote_shard_is_downloaded_by_its_own_part(hub, cache):
+    def downloaded():
+        return sorted(path.name for path in cache.rglob("*.txt"))
+
+    class Quiet(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *arguments):
+            pass
+
+    hub.update({f"{name}.txt": f"{name} x\n".encode() for name in "abc"})
+    for name, data in hub.items():
+        Path(name).write_bytes(data)
+        os.utime(name, (0, 10**9))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Quiet) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        addresses = [f"http://127.0.0.1:{server.server_port}/{name}" for name in hub]
+        for out, sources in ("of-hub", ["hf://datasets/me/repo"]), ("of-list", addresses):
+            lines("plan", *sources, "--part-size", "9", "--out", out)
+            lines("step", out, "scan", "2")
+            # The first shard tells the fields.
+            assert downloaded() == ["a.txt", "c.txt"]
+            assert textmill.prepare(*sources, part_size=9, out=out) == textmill.prepare(*hub)
+            assert lines("prepare", *sources, "--part-size", "9", "--out", out, "--json")[0]["reused"]
+            shutil.rmtree(cache)
+        server.shutdown()

@@ -1,9 +1,10 @@
 //! A bare address as a source.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use super::digest::{Algorithm, Candidate};
-use super::http::{Miss, in_turn};
+use super::http::{Miss, head, in_turn};
 use super::transfer::Transfer;
 use super::url::{identity, last_segment, parse, redacted};
 use crate::cache::{Bucket, Label, key};
@@ -55,4 +56,25 @@ pub fn address(url: &str, context: &Context) -> Result<PathBuf> {
             }))
         },
     )
+}
+
+/// The file at `url` as an input that is downloaded when it is first read. None unless its server tells its size
+/// and version beforehand.
+pub(crate) fn address_on_demand(url: &str, context: &Context) -> Option<Input> {
+    parse(url).filter(|_| !context.offline)?;
+    let answer = head(url, context).ok().filter(|answer| answer.status() == 200)?;
+    let (size, version) =
+        (answer.header("content-length")?.parse().ok()?, (identity(url), answer.validator()?));
+    let (owned, context, validator, copy) =
+        (url.to_owned(), context.clone(), version.1.clone(), OnceLock::new());
+    let download = move || {
+        let path = address(&owned, &context)?;
+        let label = path.parent().and_then(Label::read).unwrap_or_default();
+        if label.size != Some(size) || label.validator.is_some_and(|found| found != validator) {
+            return Err(Error::download(format!("{} changed while it was being read", redacted(&owned)))
+                .with_hint("run this again"));
+        }
+        Ok(path)
+    };
+    Some(Input::on_demand(&last_segment(url), size, version, move || copy.get_or_init(&download).clone()))
 }

@@ -35,7 +35,7 @@ pub(super) struct Entry {
     pub path: String,
     pub size: Option<u64>,
     /// The SHA-256 of a large file, or a small one's id in Git.
-    digest: Option<String>,
+    pub digest: Option<String>,
 }
 
 impl Repo {

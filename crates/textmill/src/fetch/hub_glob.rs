@@ -120,7 +120,8 @@ impl HubFiles {
     pub fn on_demand(&self, context: &Context) -> Vec<Input> {
         let input = |entry: &Entry| {
             let (repo, wanted, context) = (self.repo.clone(), entry.clone(), context.clone());
-            Input::on_demand(&entry.path, entry.size.unwrap_or_default(), move || {
+            let version = (&entry.path, entry.digest.clone().unwrap_or_else(|| format!("{repo:?}")));
+            Input::on_demand(&entry.path, entry.size.unwrap_or_default(), version, move || {
                 repo.download(&wanted, &context)
             })
         };

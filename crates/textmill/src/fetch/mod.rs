@@ -18,6 +18,7 @@ mod url;
 use std::path::{Path, PathBuf};
 
 pub use self::address::address;
+pub(crate) use self::address::address_on_demand;
 pub use self::adopt::{Adopted, Adoption, adopt};
 pub use self::hub::Repo;
 pub(crate) use self::hub_glob::{HubFiles, SCHEME as HUB_SCHEME};

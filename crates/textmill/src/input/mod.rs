@@ -81,13 +81,15 @@ impl Input {
             .made_of(Some(Checksum::of(bytes)), name)
     }
 
-    /// The file of `size` bytes that `get` puts on disk, which it is asked to do at each opening.
+    /// The file of `size` bytes that `get` puts on disk, which it is asked to do at each opening. `version` tells it from any other.
     pub fn on_demand(
         name: &str,
         size: u64,
+        version: impl std::fmt::Debug,
         get: impl Fn() -> Result<PathBuf> + Send + Sync + 'static,
     ) -> Self {
         Self::new(name, Body::Slice(Slice::whole(Backing::OnDemand(Arc::new(get)), size)))
+            .made_of(Some(Checksum::default()), version)
     }
 
     /// Bytes that can be read only once. Waiting for them ends when `context` is cancelled.
@@ -113,9 +115,14 @@ impl Input {
         }
     }
 
-    /// Whether the bytes must be unzipped or waited for.
+    /// Whether the file is downloaded when it is read.
+    pub fn is_remote(&self) -> bool {
+        matches!(&self.body, Body::Slice(slice) if slice.is_on_demand())
+    }
+
+    /// Whether the bytes must be unzipped, downloaded or waited for.
     pub fn is_slow_to_read(&self) -> bool {
-        !matches!(self.body, Body::Slice(_))
+        !matches!(self.body, Body::Slice(_)) || self.is_remote()
     }
 
     /// Whether the content can be read from any place, as it lies.

@@ -33,6 +33,10 @@ impl Slice {
         self.range.end - self.range.start
     }
 
+    pub fn is_on_demand(&self) -> bool {
+        matches!(self.backing, Backing::OnDemand(_))
+    }
+
     pub fn start(&self) -> u64 {
         self.range.start
     }

@@ -22,7 +22,7 @@ pub(super) fn recognize(files: &[&Found], context: &Context) -> Option<Recipe> {
             !unseen.is_empty() && (unseen.len() < signature.len() || end < GLANCE) && context.check().is_ok()
         };
         match files {
-            [file] if file.path.is_some() => {
+            [file] if file.input.version.is_some() => {
                 file.input.glance(|path, end| see(&format!("/{path}"), end), context)
             }
             _ => files.iter().for_each(|file| _ = see(&file.names.join("/"), 0)),

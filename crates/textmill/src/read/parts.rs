@@ -112,6 +112,7 @@ impl SplitInputs {
 
     fn is_packed_file(&self, input: &Input) -> bool {
         strip_compression(&input.name).len() < input.name.len()
+            || input.is_remote()
             || self.format == Some(Format::Parquet)
             || input.name.ends_with(".parquet")
     }

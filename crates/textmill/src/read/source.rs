@@ -95,7 +95,7 @@ impl From<PathBuf> for Source {
 #[derive(Clone)]
 pub(super) struct Found {
     pub input: Input,
-    /// Absolute; none for a stream.
+    /// Absolute; none for a stream or a file that is yet to be downloaded.
     pub path: Option<PathBuf>,
     /// The names along its path, which may tell its split.
     pub names: Vec<String>,
@@ -130,7 +130,7 @@ pub(crate) struct Located {
 
 impl Located {
     /// Finds the files of `sources` and of the split options, downloading what is remote. Of a recipe's splits,
-    /// `only` may pick one by name, and then the hub's files too are downloaded only as they are read.
+    /// `only` may pick one by name. Remote shards are left to be downloaded as they are read.
     pub fn new(
         sources: Vec<Source>,
         options: &Options,
@@ -157,7 +157,7 @@ impl Located {
             .chain(targets.iter().map(|(split, names)| (split.as_str(), *names)))
             .flat_map(|(split, names)| names.iter().map(move |name| Source::from(&**name).in_split(split)));
         let is_alone = sources.iter().filter(|source| source.split.is_none()).count() == 1;
-        let mut claims = Vec::new();
+        let (is_among_many, mut claims) = (sources.len().max(options.train.len()) > 1, Vec::new());
         for Source { origin, split } in sources.into_iter().chain(chosen) {
             if !is_alone && split.is_none() && origin.path().is_some_and(|path| located.is_bycatch(path)) {
                 continue;
@@ -185,7 +185,7 @@ impl Located {
                     ))
                     .with_hint(format!("if you meant a path, write ./{}", recipe.name)));
                 }
-                None => located.find(origin, only.is_some(), context)?,
+                None => located.find(origin, is_among_many, context)?,
             };
             for file in &mut located.files[first..] {
                 file.split.clone_from(&split);
@@ -276,18 +276,19 @@ impl Located {
         !self.files.is_empty()
     }
 
-    /// Every file that will be read, and all else that decides what comes of them. None if one is a stream.
+    /// Every local file that will be read, and all else that decides what comes of them. None if one is a stream.
     pub fn identity(&self) -> Option<(Vec<PathBuf>, impl Serialize)> {
         let mut paths =
             Vec::from_iter(self.recipe.iter().flat_map(|(_, obtained)| obtained).flat_map(Obtained::paths));
-        paths.extend(self.files.iter().map(|file| file.path.clone()).collect::<Option<Vec<_>>>()?);
+        let local = self.files.iter().filter(|file| !file.input.is_remote());
+        paths.extend(local.map(|file| file.path.clone()).collect::<Option<Vec<_>>>()?);
         let roles =
-            Vec::from_iter(self.files.iter().map(|file| (&file.split, file.is_named, file.input.size())));
+            Vec::from_iter(self.files.iter().map(|file| (&file.split, file.is_named, file.input.version)));
         Some((paths, (self.recipe().map(|recipe| format!("{recipe:?}")), roles)))
     }
 
     /// Adds the files of `origin`, and returns what to call it.
-    fn find(&mut self, origin: Origin, on_demand: bool, context: &Context) -> Result<String> {
+    fn find(&mut self, origin: Origin, is_among_many: bool, context: &Context) -> Result<String> {
         let path = match origin {
             Origin::Stream(name, reader) => {
                 let input = Input::stream(&name, reader, context);
@@ -303,14 +304,20 @@ impl Located {
             Origin::Name(name) if name == "-" => {
                 return self.find(
                     Origin::Stream("standard input".into(), Box::new(std::io::stdin())),
-                    on_demand,
+                    is_among_many,
                     context,
                 );
             }
             Origin::Name(name) if name.starts_with("https://") || name.starts_with("http://") => {
-                let path = fetch::address(&name, context)?;
                 // The folders on the server, not those in the cache, may tell the split.
                 let on_server = name.split(['?', '#']).next().unwrap_or_default().split('/').skip(3);
+                if let Some(input) = is_among_many.then(|| fetch::address_on_demand(&name, context)).flatten()
+                {
+                    let (name, names) = (input.name.to_string(), on_server.map(String::from).collect());
+                    self.files.push(Found { input, path: None, names, is_named: false, split: None });
+                    return Ok(name);
+                }
+                let path = fetch::address(&name, context)?;
                 let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 let (input, names) =
                     (Input::file(&path, context)?.named(&name), on_server.map(String::from).collect());
@@ -319,17 +326,13 @@ impl Located {
             }
             Origin::Name(name) if name.starts_with(HUB_SCHEME) => {
                 let files = HubFiles::list(&name, context)?;
-                let mut copies = if on_demand { Vec::new() } else { files.download(context)? }.into_iter();
+
                 for input in files.on_demand(context) {
                     // The repository is the folder that its files lie in.
                     let names =
                         [HUB_SCHEME].into_iter().chain(input.name.split('/')).map(String::from).collect();
-                    let path = copies.next();
-                    let input = match &path {
-                        Some(path) => Input::file(path, context)?.named(&input.name),
-                        None => input,
-                    };
-                    self.files.push(Found { input, path, names, is_named: files.is_one, split: None });
+
+                    self.files.push(Found { input, path: None, names, is_named: files.is_one, split: None });
                 }
                 return Ok(name);
             }
