@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{ColumnPlan, Feed};
 use super::job::Job;
-use crate::read::{Block, SplitInputs, Values};
+use crate::read::{Block, SplitInputs, Values, after_chars};
 use crate::tokenize::{Framing, NO_TAG, NONE, Numbering, Scanner};
 use crate::{Checksum, Column, Error, RecordUnit, Result};
 
@@ -152,8 +152,8 @@ impl<'a> Coder<'a> {
                         for (answer, start) in answers.texts(record).zip(starts.texts(record)) {
                             let span = byte_range(text, answer, start)
                                 .and_then(|range| scanner.token_span(text, range));
-                            let answer = String::from_utf8_lossy(answer);
                             ids.values.extend(span.ok_or_else(|| {
+                                let answer = String::from_utf8_lossy(answer);
                                 fault(record, format!("the answer {answer:?} is on no token of its context"))
                             })?);
                         }
@@ -254,10 +254,6 @@ fn place_tags(
 /// Where `answer` lies in the bytes of `context`, given its `start` in code points.
 fn byte_range(context: &[u8], answer: &[u8], start: &[u8]) -> Option<std::ops::Range<usize>> {
     let start: usize = str::from_utf8(start).ok()?.parse().ok()?;
-    let start = if context.get(..start)?.is_ascii() {
-        start
-    } else {
-        (0..context.len()).filter(|&at| context[at] & 0xc0 != 0x80).nth(start)?
-    };
+    let start = context.len() - after_chars(context, start)?.len();
     context[start..].starts_with(answer).then_some(start..start + answer.len())
 }

@@ -44,6 +44,7 @@ pub(crate) use self::dataset::{Dataset, SplitInputs};
 pub use self::dataset::{Layout, SplitFiles};
 pub(crate) use self::decode::read_to_string;
 pub(crate) use self::reading::Reading;
+pub(crate) use self::rows::after_chars;
 pub use self::schema::{Field, Kind, Role, Schema};
 pub(crate) use self::source::Located;
 pub use self::source::Source;

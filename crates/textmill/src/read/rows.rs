@@ -221,7 +221,7 @@ fn whole_number(digits: &[u8]) -> Option<usize> {
 }
 
 /// `text` without its first `count` code points.
-fn after_chars(mut text: &[u8], mut count: usize) -> Option<&[u8]> {
+pub(crate) fn after_chars(mut text: &[u8], mut count: usize) -> Option<&[u8]> {
     let is_start = |byte: &u8| (*byte as i8) >= -0x40;
     while count > 0 {
         let (skipped, rest) = text.split_at_checked(count)?;

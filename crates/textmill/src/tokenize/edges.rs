@@ -74,11 +74,8 @@ impl Edges {
         (self.starts.len, self.ends.len) = (self.starts.len - self.ends.len, 0);
         for base in (from..(from + STRETCH).min(text.len() + 1)).step_by(64) {
             let mut padded = [b' '; 66];
-            let window = text[base..].first_chunk().unwrap_or_else(|| {
-                padded[..text.len() - base].copy_from_slice(&text[base..]);
-                &padded
-            });
-            let (mut space, mut single) = (self.spaces(simd, window), 0);
+            let window = window(&text[base..], &mut padded);
+            let (mut space, mut single) = (Self::spaces(simd, window, &mut self.space_spill), 0);
             if PUNCTUATION {
                 let bytes = u8x64::from_slice(simd, &window[..64]);
                 space |= (bytes | 1).simd_eq(b';').to_bitmask();
@@ -106,10 +103,10 @@ impl Edges {
 
     /// A bit for each of the window's first 64 bytes that is part of a whitespace character.
     #[inline(always)]
-    fn spaces<S: Simd>(&mut self, simd: S, window: &[u8; 66]) -> u64 {
+    fn spaces<S: Simd>(simd: S, window: &[u8; 66], spill: &mut u64) -> u64 {
         let first = u8x64::from_slice(simd, &window[..64]);
         let ascii = (first - 0x09).simd_le(0x0d - 0x09) | (first - 0x1c).simd_le(0x20 - 0x1c);
-        let spaces = ascii.to_bitmask() | std::mem::take(&mut self.space_spill);
+        let spaces = ascii.to_bitmask() | std::mem::take(spill);
         if first.simd_ge(0xc2).to_bitmask() == 0 {
             return spaces;
         }
@@ -124,7 +121,28 @@ impl Edges {
         let others = first.simd_eq(0xe1) & second.simd_eq(0x9a) | first.simd_eq(0xe3) & second.simd_eq(0x80);
         let three_wide = (first.simd_eq(0xe2) & general | others & third.simd_eq(0x80)).to_bitmask();
         let leads = two_wide.to_bitmask() | three_wide;
-        self.space_spill = leads >> 63 | three_wide >> 62;
+        *spill = leads >> 63 | three_wide >> 62;
         spaces | leads | leads << 1 | three_wide << 2
     }
+}
+
+/// The first bytes of `text`, in `padded` if they are too few.
+#[inline(always)]
+fn window<'a>(text: &'a [u8], padded: &'a mut [u8; 66]) -> &'a [u8; 66] {
+    text.first_chunk().unwrap_or_else(|| {
+        padded[..text.len()].copy_from_slice(text);
+        padded
+    })
+}
+
+/// How many words whitespace parts `text` into.
+#[inline(always)]
+pub(super) fn count_words<S: Simd>(simd: S, text: &[u8]) -> u32 {
+    let (mut count, mut in_word, mut spill) = (0, 0, 0);
+    for base in (0..text.len()).step_by(64) {
+        let word = !Edges::spaces(simd, window(&text[base..], &mut [b' '; 66]), &mut spill);
+        count += (word & !(word << 1 | in_word)).count_ones();
+        in_word = word >> 63;
+    }
+    count
 }

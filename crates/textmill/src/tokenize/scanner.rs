@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::edges::{Edges, STRETCH};
+use super::edges::{Edges, STRETCH, count_words};
 use super::table::WordTable;
 use super::{TokenizerKind, TokenizerSpec, normalize, spaces};
 use crate::Column;
@@ -139,6 +139,11 @@ impl Scanner {
         let start = range.end - stretch.trim_start_matches(is_dropped).len();
         let stretch = stretch.trim_matches(is_dropped);
         let first_end = start + stretch.chars().next()?.len_utf8();
+        if kind == TokenizerKind::Words {
+            let count = |text| dispatch!(Level::new(), simd => count_words(simd, text));
+            let first = u32::from(self.bos.is_some()) + count(&text[..first_end]) - 1;
+            return Some([first, first + count(stretch.as_bytes()) - 1]);
+        }
         // The start of a text has as many tokens as the whole has up to there.
         let (mut prefix, mut ids) = (Column::default(), Column::default());
         let mut count_until = |end: usize| {
