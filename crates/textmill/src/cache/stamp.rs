@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use crate::{Error, Result};
+use crate::{Checksum, Error, Result};
 
 /// The longest tick of a file system's clock.
 pub(crate) const COARSE_TICK: Duration = Duration::from_secs(2);
@@ -64,7 +64,8 @@ impl Stamps {
 
     /// A digest of the paths and their stamps.
     pub fn digest(&self) -> String {
-        super::key(&Vec::from_iter(self.0.iter().map(|(path, stamp)| (path.as_os_str(), stamp))))
+        let of_path = |path: &Path| Checksum::of(path.as_os_str().as_encoded_bytes()).crc64;
+        super::key(&Vec::from_iter(self.0.iter().map(|(path, stamp)| (of_path(path), stamp))))
     }
 
     /// A write within the same tick of the file system's clock leaves a stamp as it was. This waits out a short

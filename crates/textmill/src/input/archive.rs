@@ -29,7 +29,8 @@ pub(crate) struct Member {
 
 /// Whether `name` is that of a zip or tar archive.
 pub(crate) fn is_archive_name(name: &str) -> bool {
-    SUFFIXES.iter().any(|suffix| has_suffix(strip_compression(name), suffix))
+    let name = strip_compression(name);
+    SUFFIXES.iter().any(|suffix| has_suffix(name, suffix))
 }
 
 /// Whether the file or folder `name` is hidden, or is something that a system keeps beside a user's files.

@@ -71,7 +71,7 @@ impl Input {
         let path = std::path::absolute(path).map_err(Error::input)?;
         let file =
             Self::new(name, Body::Slice(Slice::whole(Backing::Path(path.as_path().into()), meta.len())));
-        Ok(file.made_of(Some(Checksum::default()), (Some(path), Stamp::shared(&meta))))
+        Ok(file.made_of(Some(Checksum::of(path.as_os_str().as_encoded_bytes())), Stamp::shared(&meta)))
     }
 
     /// Bytes that are part of the program.
@@ -291,7 +291,7 @@ fn is_damage(cause: &io::Error) -> bool {
 
 /// The file name `name` without its folders.
 pub(crate) fn base_name(name: &str) -> &str {
-    name.rsplit(['/', '\\']).next().unwrap_or_default()
+    &name[memchr::memrchr2(b'/', b'\\', name.as_bytes()).map_or(0, |slash| slash + 1)..]
 }
 
 /// Reads until `buffer` is full or the input ends, so that how a pipe delivers its bytes changes nothing.

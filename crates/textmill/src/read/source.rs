@@ -380,7 +380,8 @@ impl Located {
         };
         for entry in walkdir::WalkDir::new(root)
             .follow_links(true)
-            .sort_by_file_name()
+            // As by name, since siblings share the rest, but without taking each path apart.
+            .sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
             .into_iter()
             .filter_entry(is_data)
         {

@@ -35,7 +35,8 @@ fn words(name: &str) -> impl Iterator<Item = String> {
 }
 
 fn splits_in(name: &str) -> BTreeSet<&'static str> {
-    words(name).filter_map(|word| split_of_word(&word)).collect()
+    let name = strip_compression(name).to_lowercase();
+    name.split(|c: char| !c.is_alphabetic()).filter_map(split_of_word).collect()
 }
 
 /// The split that a path names, and whether it is the file's own name that does.
