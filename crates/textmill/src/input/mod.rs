@@ -241,7 +241,7 @@ impl Input {
                 return Ok(slice.clone());
             }
         }
-        self.save(self.open()?, context)
+        self.save(self.open_counting(Arc::default())?, context)
     }
 
     /// An input that holds what `reader` gives, saved to a scratch file in the cache.
