@@ -160,3 +160,12 @@ def test_an_answer_becomes_the_tokens_that_it_touches(options, texts):
 def test_dropping_unknown_words_is_refused_where_it_would_shift_tags():
     with pytest.raises(ValueError, match="shift"):
         textmill.prepare(TAGGED, unknown="drop")
+
+
+@pytest.mark.parametrize("space", [" ", "\x1c", "\xa0", "\u2003", "\u3000"])
+def test_spans_count_words_across_any_whitespace(space):
+    context = space.join(["é—"] * 70)
+    starts = range(0, len(context) - 3, 3)
+    record = {"context": context, "question": "?", "answers": [f"—{space}é"] * 69}
+    corpus = textmill.prepare([{**record, "answer_start": [start + 1 for start in starts]}], bos="<bos>")
+    assert column(corpus["train"], "answers") == [[[word + 1, word + 2] for word in range(69)]]
