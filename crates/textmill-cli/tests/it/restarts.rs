@@ -149,3 +149,38 @@ fn a_step_out_of_turn_or_on_the_wrong_machine_fails_at_once() {
         assert!(!sandbox.home.join("store").exists());
     }
 }
+
+fn rows(count: usize, label: &str) -> String {
+    (0..count).map(|row| format!("{{\"text\": \"w{row}\"{label}}}\n")).collect()
+}
+
+#[test]
+fn a_splits_fields_are_those_of_its_first_file_that_has_any() {
+    let sandbox = Sandbox::with(&[("d/a.jsonl", ""), ("d/b.jsonl", &rows(200, ", \"label\": 1"))]);
+    let fingerprint =
+        |more: &str| sandbox.json(&format!("textmill prepare d --json {more}"))["fingerprint"].clone();
+    assert_eq!(fingerprint("--part-size 3000"), fingerprint(""));
+    let ran =
+        sandbox.run("printf '\\37\\213' > d/0.jsonl.gz; textmill prepare d --part-size 3000 --out store");
+    assert!(ran.stderr.contains("0.jsonl.gz is cut short") && ran.stderr.contains("work is kept"), "{ran:?}");
+}
+
+#[test]
+fn parts_are_not_reused_once_their_split_has_other_fields() {
+    let labelled = rows(50, ", \"label\": 1");
+    let sandbox = Sandbox::with(&[
+        ("d/train/a.jsonl", &labelled),
+        ("d/valid/0.jsonl", &rows(80, "")),
+        ("d/valid/1.jsonl", &labelled),
+    ]);
+    let job = "d --part-size 1400";
+    sandbox.ok(&format!("textmill prepare {job} --out store && cp d/valid/1.jsonl d/valid/0.jsonl"));
+    sandbox.ok(&format!("textmill prepare {job} --out store --overwrite"));
+    same_as_unbroken(&sandbox, job);
+}
+
+#[test]
+fn parts_grow_so_that_there_are_never_too_many() {
+    let sandbox = Sandbox::with(&[("a.txt", &"abcdefg\n".repeat(7 * 1024))]);
+    assert_eq!(sandbox.json("textmill plan a.txt --part-size 8 --out store")["parts"], 3 * 1024);
+}

@@ -172,3 +172,59 @@ fn a_store_or_a_word_list_among_the_files_is_not_text() {
         }
     }
 }
+
+#[test]
+fn only_a_files_own_place_tells_its_split() {
+    let files = [
+        "dev/p/a.txt",
+        "b/c.txt",
+        "training/x/test.txt",
+        "books/Copying It.txt",
+        "books/Dune.txt",
+        "The Test.txt",
+    ];
+    let sandbox = Sandbox::with(&files.map(|name| (name, "a\n")));
+    for script in [
+        "cd dev/p; textmill prepare --json a.txt ../../b/c.txt",
+        "echo z | textmill prepare --json b/c.txt /dev/stdin",
+        "ln -s nowhere books/.#Dune.txt; textmill prepare --json books",
+    ] {
+        assert_eq!(sandbox.json(script)["splits"]["train"]["records"], 2, "{script}");
+    }
+    for sources in ["b/c.txt training/x/test.txt", "b/c.txt The*"] {
+        assert!(
+            sandbox
+                .run(&format!("textmill prepare {sources}"))
+                .stderr
+                .contains("cannot tell the splits apart")
+        );
+    }
+}
+
+#[test]
+fn exclude_takes_whole_names_and_reaches_into_archives() {
+    let sandbox = Sandbox::with(&["d/x1.txt", "d/xdir/keep.txt", "d/y.txt"].map(|name| (name, "a\n")));
+    for source in ["d", "d.tar"] {
+        let script = format!("tar cf d.tar d; textmill prepare --json {source} --exclude 'x*.txt'");
+        assert_eq!(sandbox.json(&script)["splits"]["train"]["records"], 2);
+    }
+    assert!(sandbox.run("textmill prepare d --exclude z").stderr.contains("matches none"));
+}
+
+#[test]
+fn a_stores_tokenizer_brings_its_kind_of_record() {
+    let sandbox = Sandbox::with(&[("a.txt", "a\nb\n\nc\n")]);
+    let first = sandbox.json("textmill prepare --json a.txt --record paragraph --out store");
+    assert_eq!(
+        sandbox.json("textmill prepare --json a.txt --tokenizer store")["fingerprint"],
+        first["fingerprint"]
+    );
+}
+
+#[test]
+fn blank_lines_stay_in_train() {
+    let sandbox =
+        Sandbox::with(&[("a.txt", &String::from_iter((0..100).map(|line| format!("w{line}\n\n"))))]);
+    let valid = &sandbox.json("textmill prepare --json a.txt --valid-fraction 0.9")["splits"]["valid"];
+    assert_eq!(valid["tokens"], 2 * valid["records"].as_u64().unwrap());
+}

@@ -12,7 +12,7 @@ use super::steps::Steps;
 use super::target::{Target, work_beside};
 use super::work::Work;
 use super::{Prepared, build};
-use crate::read::{Dataset, Located, Source, Sources};
+use crate::read::{Dataset, Layout, Located, Source, Sources};
 use crate::{Context, Error, Options, Result};
 
 const FILE: &str = "plan.json";
@@ -28,7 +28,7 @@ pub struct Planned {
     pub finish: Vec<usize>,
 }
 
-/// A step of a planned job. Each may be taken again, or in two places at once, with no harm.
+/// A step of a planned job. Until the commit, each may be taken again, or in two places at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
@@ -53,6 +53,8 @@ struct Call {
     options: Options,
     /// Of the plan's parts. None if the store was up to date.
     key: Option<String>,
+    /// The fingerprint and the files of a store that was up to date.
+    ready: Option<(String, Layout)>,
 }
 
 /// Plans [`prepare`](super::prepare) for [`step`], keeping what earlier runs finished. `options.out` must be set.
@@ -72,7 +74,8 @@ pub fn plan(
         .ok_or_else(|| Error::argument("a pipe cannot be read by several machines"))?;
     drop(target.start(&job.recorded_options)?);
     let (work, mut planned, mut key) = (Work::open(&work_beside(out), true)?, Planned::default(), None);
-    if seen.look().is_none() {
+    let ready = seen.look().map(|found| (found.corpus.fingerprint().to_owned(), found.layout));
+    if ready.is_none() {
         if !seen.wait_until_settled() {
             std::thread::sleep(crate::cache::COARSE_TICK);
         }
@@ -85,7 +88,7 @@ pub fn plan(
             Some(plan.key()),
         );
     }
-    let call = Call { version: env!("CARGO_PKG_VERSION").into(), sources, options, key };
+    let call = Call { version: env!("CARGO_PKG_VERSION").into(), sources, options, key, ready };
     let (aside, json) = (work.start()?, serde_json::to_vec_pretty(&call).map_err(Error::argument)?);
     let written = fs_err::write(aside.path().join(FILE), json);
     written
@@ -104,7 +107,7 @@ pub fn step(
     context: &Context,
 ) -> Result<Option<Prepared>> {
     let out = Target::new(&Options { out: Some(out.into()), ..Options::default() }, context).path("");
-    let Call { sources, options, key, .. } = read_call(&out)?;
+    let Call { sources, options, key, ready, .. } = read_call(&out)?;
     let located = Located::new(
         sources.to_vec(),
         &Options { threads, out: Some(out.clone()), ..options },
@@ -120,9 +123,12 @@ pub fn step(
     };
     if stage == Stage::Commit {
         let seen = Seen::new(&located, &job, &target)?;
-        if key.is_none() {
+        if let Some((fingerprint, layout)) = ready {
             Work::open(&work_beside(&out), true)?.close();
-            return seen.and_then(|seen| seen.look()).map(Some).ok_or_else(changed);
+            let prepared = Prepared { corpus: crate::open(&out)?, layout, reused: true };
+            return (prepared.corpus.fingerprint() == fingerprint)
+                .then_some(Some(prepared))
+                .ok_or_else(changed);
         }
         let check = |steps: &Steps, plan: &Plan| {
             if Some(plan.key()) == key { steps.require(steps.unfinished(), "finish") } else { Err(changed()) }
@@ -153,7 +159,7 @@ fn read_call(out: &Path) -> Result<Call> {
     }
     let json = fs_err::read(work_beside(out).join(FILE)).map_err(|cause| {
         Error::store(format!("this machine sees no plan for {}: {cause}", out.display())).with_hint(
-            "make one with `textmill prepare … --plan`, with --out on a disk that all machines share",
+            "a commit ends a plan; make one with `textmill plan`, with --out on a disk that all machines share",
         )
     })?;
     let unreadable = |cause| {

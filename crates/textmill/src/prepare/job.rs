@@ -41,7 +41,13 @@ impl<'a> Job<'a> {
         spec.unknown = options.unknown.unwrap_or(spec.unknown);
         // The task is not known yet, but a wrong call should fail before any reading.
         VocabRules::new(options, spec, Task::Running)?;
-        let unit = options.record.unwrap_or(if spec.kind.splits_words() {
+        let of_store = match &vocab {
+            VocabSource::Store(corpus) => {
+                Options::from_map(corpus.manifest().options.clone()).ok().and_then(|options| options.record)
+            }
+            _ => None,
+        };
+        let unit = options.record.or(of_store).unwrap_or(if spec.kind.splits_words() {
             RecordUnit::Line
         } else {
             RecordUnit::File

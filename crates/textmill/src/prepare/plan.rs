@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::job::Job;
-use crate::Result;
 use crate::cache::key;
-use crate::read::{Dataset, SplitInputs};
+use crate::read::{Blocks, Dataset, Schema, SplitInputs};
+use crate::{ErrorKind, Result};
 
 /// A stretch of one split that is scanned and finished as a whole, and gives one shard or more.
 pub(super) struct Part {
@@ -44,6 +45,24 @@ impl Plan {
             plan.splits.push(start..plan.parts.len());
         }
         Ok(plan)
+    }
+
+    /// The fields of a split of several `parts`: those of its first file that has any, looking past a few broken
+    /// ones. None where they are left for the split's first part to find, as a stream's must be.
+    pub fn schema_of(&self, parts: &Range<usize>, job: &Job) -> Result<Option<Arc<Schema>>> {
+        const MAX_BROKEN: usize = 3;
+        let mut errors = Vec::new();
+        for part in self.parts[parts.clone()].iter().filter(|_| self.is_repeatable && parts.len() > 1) {
+            match Blocks::new(&part.inputs, &job.reading, job.context) {
+                Ok(blocks) if blocks.has_content() => return Ok(Some(blocks.schema())),
+                Ok(_) => {}
+                Err(error) if error.kind() == ErrorKind::Input && errors.len() < MAX_BROKEN => {
+                    errors.push(error)
+                }
+                Err(error) => return Err(errors.into_iter().next().unwrap_or(error)),
+            }
+        }
+        errors.into_iter().next().map_or(Ok(None), Err)
     }
 
     /// Changes whenever any part does.

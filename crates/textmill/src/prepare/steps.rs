@@ -40,6 +40,8 @@ pub(super) struct Steps<'a> {
     opened: Mutex<Option<Blocks<'a>>>,
     /// The parts whose counts the vocabularies depend on.
     counted: Vec<usize>,
+    /// For each part, a digest of its input and of the fields that it is read as.
+    keys: Vec<String>,
     vocabs_name: String,
 }
 
@@ -62,8 +64,16 @@ struct Held {
 impl<'a> Steps<'a> {
     pub fn new(dataset: &'a Dataset, plan: &'a Plan, job: &'a Job, work: &'a Work) -> Result<Self> {
         let first = &dataset.splits[0];
-        let blocks = Blocks::new(&plan.parts[0].inputs, &job.reading, job.context)?;
-        let vocabs = Vocabs::new(&blocks.schema(), job)?;
+        let mut schemas: Vec<_> =
+            plan.splits.iter().map(|parts| plan.schema_of(parts, job)).collect::<Result<_>>()?;
+        let schema_keys = Vec::from_iter(schemas.iter().map(|schema| key(&format!("{schema:?}"))));
+        let opened = schemas[0]
+            .is_none()
+            .then(|| Blocks::new(&plan.parts[0].inputs, &job.reading, job.context))
+            .transpose()?;
+        let schema =
+            schemas[0].get_or_insert_with(|| opened.as_ref().map(Blocks::schema).unwrap_or_default());
+        let vocabs = Vocabs::new(schema, job)?;
         let fixed = numberings::fixed(&vocabs, dataset, job)?;
         if first.name != "train" && fixed[0].is_none() {
             return Err(Error::input(format!("there is no train split to learn a vocabulary from; {} is {}", first.name, first.files()))
@@ -74,14 +84,15 @@ impl<'a> Steps<'a> {
         let is_counted =
             |&part: &usize| fixed.iter().any(Option::is_none) && (has_tags || plan.parts[part].split == 0);
         let counted = Vec::from_iter((0..plan.parts.len()).filter(is_counted));
-        let keys = Vec::from_iter(counted.iter().map(|&part| &plan.parts[part].key));
-        let mut schemas = vec![None; dataset.splits.len()];
-        schemas[0] = Some(blocks.schema());
+        let keys = Vec::from_iter(plan.parts.iter().map(|part| key(&(&part.key, &schema_keys[part.split]))));
+        let counted_keys = Vec::from_iter(counted.iter().map(|&part| &keys[part]));
+
         Ok(Self {
-            vocabs_name: format!("vocabs-{}", key(&(&plan.job_key, &vocabs.list, keys))),
+            vocabs_name: format!("vocabs-{}", key(&(&plan.job_key, &vocabs.list, counted_keys))),
             passes: Passes { job, vocabs, memories: Mutex::default() },
             schemas: Mutex::new(schemas),
-            opened: Mutex::new(Some(blocks)),
+            opened: Mutex::new(opened),
+            keys,
             dataset,
             plan,
             work,
@@ -91,11 +102,11 @@ impl<'a> Steps<'a> {
     }
 
     fn scan_name(&self, part: usize) -> String {
-        format!("scan-{}", self.plan.parts[part].key)
+        format!("scan-{}", key(&(&self.keys[part], &self.passes.vocabs.list)))
     }
 
     fn shards_name(&self, part: usize) -> String {
-        format!("shards-{}", key(&(&self.plan.parts[part].key, &self.vocabs_name)))
+        format!("shards-{}", key(&(&self.keys[part], &self.vocabs_name)))
     }
 
     /// Removes from the work folder what this job has no use for, and adds what it can use of its last store.
@@ -187,8 +198,10 @@ impl<'a> Steps<'a> {
             lock(&self.schemas)[part.split].get_or_insert(blocks.schema());
             work(&self.pass(lane, &self.columns(lane.part)?, folder), blocks)
         };
-        let schema =
-            (lane.part != self.plan.splits[part.split].start).then(|| self.schema(part.split)).transpose()?;
+        let schema = (lane.part != self.plan.splits[part.split].start
+            || lock(&self.schemas)[part.split].is_some())
+        .then(|| self.schema(part.split))
+        .transpose()?;
         let open = |inputs| Blocks::with_schema(inputs, schema.clone(), &job.reading, &lane.context);
         let opened = lock(&self.opened).take_if(|_| lane.part == 0);
         match opened
@@ -429,7 +442,9 @@ impl<'a> Steps<'a> {
             .iter()
             .filter(|file| of_vocabs.join(file).exists())
             .try_for_each(|file| link(&of_vocabs.join(file), &folder.join(file)))?;
-        Ok((write_manifest(folder, manifest)?, parts))
+        let manifest = write_manifest(folder, manifest)?;
+        // Nothing that cannot be opened may take the place of a good store.
+        crate::Corpus::open(folder).map(|_| (manifest, parts))
     }
 }
 

@@ -141,7 +141,15 @@ impl Block {
         if plan.share != Share::All {
             let mut lines = std::mem::take(marks).into_iter().chain(text::numbered(chunk, skipped));
             text.retain(|_, record| {
-                let (line, is_ours) = (lines.next(), plan.share.holds(Checksum::of(record)));
+                let (line, is_ours) = (
+                    lines.next(),
+                    if text::is_blank(record) {
+                        // Blank lines are all alike, and are too many to go to valid together.
+                        matches!(plan.share, Share::From(_))
+                    } else {
+                        plan.share.holds(Checksum::of(record))
+                    },
+                );
                 marks.extend(line.filter(|_| is_ours));
                 is_ours
             });

@@ -64,6 +64,11 @@ impl<'a> Blocks<'a> {
         Ok(blocks)
     }
 
+    /// Whether the files hold anything, without which their fields are only assumed.
+    pub fn has_content(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// The same blocks, with their progress going to another context.
     pub fn reporting_to(self, context: &'a Context) -> Self {
         Self { context, ..self }

@@ -91,6 +91,7 @@ pub(super) struct Chunks {
     has_cr: bool,
     /// Whether the last record goes on in the next stretch of the file.
     ends_open: bool,
+    is_stretch: bool,
 }
 
 impl Chunks {
@@ -109,6 +110,7 @@ impl Chunks {
             checks_for_binary: charset == Charset::Unstated,
             has_cr: false,
             ends_open: false,
+            is_stretch: false,
         })
     }
 
@@ -116,7 +118,7 @@ impl Chunks {
     pub fn enter(&mut self, stretch: &Stretch) {
         (self.next.line, self.next.continues) = (stretch.line.unwrap_or(1), stretch.continues);
         self.checks_for_binary &= !self.input.is_decoded;
-        self.ends_open = stretch.is_open;
+        (self.is_stretch, self.ends_open) = (true, stretch.is_open);
     }
 
     /// Whether the last chunk has been handed out.
@@ -217,7 +219,7 @@ impl Chunks {
         self.next.reopened = reopening.len();
         self.next.continues = is_open;
         self.next.line += memchr_iter(b'\n', buffer).count();
-        if cuts.needs_lines && self.next.line == 1 {
+        if cuts.needs_lines && self.next.line == 1 && !self.is_stretch {
             self.has_cr |= memchr(b'\r', buffer).is_some();
             if self.has_cr && self.is_done {
                 return Err(only_carriage_returns(&chunk.name));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arrange::Arrangement;
 use super::decode::Charset;
+use super::exclude::Exclusion;
 use super::source::{Found, Located};
 use super::{Reading, by_recipe, splits};
 use crate::fetch::Selected;
@@ -125,10 +126,18 @@ impl SplitInputs {
 
 impl Dataset {
     pub fn new(located: Located, reading: &Reading, context: &Context) -> Result<Self> {
-        let Located { options, recipe, files, excluded, .. } = located;
+        let Located { options, recipe, mut files, .. } = located;
+        let mut exclusion = Exclusion::new(&options.exclude)?;
+        exclusion.apply(&mut files);
         let (mut chosen, mut others) = (Vec::new(), Vec::new());
         for file in files {
             if file.split.is_some() { &mut chosen } else { &mut others }.extend(unpack(file, context)?);
+        }
+        exclusion.apply(&mut chosen);
+        exclusion.apply(&mut others);
+        let excluded = exclusion.finish()?;
+        if !excluded.is_empty() && chosen.is_empty() && others.is_empty() {
+            return Err(Error::argument("--exclude leaves no file"));
         }
         let selected = match &recipe {
             Some((_, Some(obtained))) => obtained.select(context)?,

@@ -9,6 +9,7 @@ mod chunks;
 mod conll;
 mod dataset;
 mod decode;
+mod exclude;
 mod files;
 mod folders;
 mod header;

@@ -14,8 +14,10 @@ const PART_SIZE: u64 = 1 << 30;
 /// A packed file counts as this many times its size. That is more than it holds, since only parts can be unpacked
 /// side by side.
 const PACKED_WEIGHT: u64 = 16;
-/// How far before a part's end a place to cut is looked for.
-const WINDOW: u64 = 1 << 20;
+/// After this many parts their size doubles, since a process can map only some 60,000 files.
+const PARTS_OF_A_SIZE: usize = 1024;
+/// How far before a part's end a place to cut is looked for, at first and at most.
+const WINDOWS: [u64; 2] = [1 << 14, 1 << 20];
 
 /// Where a part lies in the file that it is cut from.
 #[derive(Clone)]
@@ -32,10 +34,12 @@ pub(super) struct Stretch {
 impl SplitInputs {
     /// The parts, in order. Inputs added at the end leave all but the last as they were.
     pub fn parts(&self, reading: &Reading, context: &Context) -> Result<Vec<Self>> {
-        let part_size = reading.options.part_size.map_or(PART_SIZE, u64::from);
+        let first_size = reading.options.part_size.map_or(PART_SIZE, u64::from);
+        let size_of = |part: usize| first_size.saturating_mul(1 << (part / PARTS_OF_A_SIZE).min(32));
         let empty = Self { inputs: Vec::new(), targets: Vec::new(), missing: None, ..self.clone() };
         let (mut parts, mut room) = (Vec::<Self>::new(), 0);
         for (index, input) in self.inputs.iter().enumerate() {
+            let (first, part_size) = (parts.len(), size_of(parts.len()));
             let targets = Vec::from_iter(self.targets.get(index).cloned());
             let alone = || Self { inputs: vec![input.clone()], targets: targets.clone(), ..empty.clone() };
             let weight = if self.is_packed_file(input) { PACKED_WEIGHT } else { 1 };
@@ -51,7 +55,7 @@ impl SplitInputs {
                     room -= weight;
                 }
                 None => {
-                    parts.extend(alone().stretches(part_size, reading, context)?);
+                    parts.extend(alone().stretches(&|part| size_of(first + part), reading, context)?);
                     room = part_size.saturating_sub(weight);
                 }
             }
@@ -61,17 +65,21 @@ impl SplitInputs {
         Ok(parts)
     }
 
-    /// This one file in stretches of about `part_size`, if it is large and can be entered in the middle.
-    fn stretches(self, part_size: u64, reading: &Reading, context: &Context) -> Result<Vec<Self>> {
+    /// This one file in stretches of about the sizes that `size_of` gives, if it is large and can be entered in the middle.
+    fn stretches(
+        self,
+        size_of: &dyn Fn(usize) -> u64,
+        reading: &Reading,
+        context: &Context,
+    ) -> Result<Vec<Self>> {
         let (input, size) = (&self.inputs[0], self.inputs[0].size().unwrap_or(0));
-        let is_large = size > part_size + part_size / 4 && self.targets.is_empty() && input.lies_bare();
+        let is_large =
+            size.saturating_sub(size_of(0)) > size_of(0) / 4 && self.targets.is_empty() && input.lies_bare();
         // A file that cannot be opened is one part, and fails as that.
         let blocks = is_large.then(|| Blocks::new(&self, reading, context).ok()).flatten();
         let Some(cuts) = blocks.and_then(Blocks::into_cuts_from_anywhere) else { return Ok(vec![self]) };
-        let mut ends = Vec::new();
-        for target in (1..).map(|count| count * part_size).take_while(|&target| target + part_size / 4 < size)
-        {
-            let (start, mut window) = (target - WINDOW.min(part_size), Vec::new());
+        let cut_before = |target: u64, window_len: u64| {
+            let (start, mut window) = (target - window_len, Vec::new());
             input
                 .part(start..target, context)?
                 .open_raw()?
@@ -80,7 +88,17 @@ impl SplitInputs {
             let within = || cuts.within.filter(|_| !cuts.needs_lines).and_then(|within| within(&window));
             let cut =
                 (cuts.between)(&window).map(|cut| (cut.at, false)).or_else(|| within().map(|at| (at, true)));
-            ends.extend(cut.map(|(at, is_open)| (start + at as u64, is_open)));
+            Ok(cut.map(|(at, is_open)| (start + at as u64, is_open)))
+        };
+        let (mut ends, mut target) = (Vec::new(), 0);
+        for part_size in (0..).map(size_of) {
+            target += part_size;
+            if target + part_size / 4 >= size {
+                break;
+            }
+            let cut: Option<Result<_>> =
+                WINDOWS.iter().find_map(|&window| cut_before(target, window.min(part_size)).transpose());
+            ends.extend(cut.transpose()?);
         }
         let (mut start, mut continues) = (0, false);
         let stretches = ends.into_iter().chain([(size, false)]).map(|(end, is_open)| {

@@ -125,7 +125,6 @@ pub(crate) struct Located {
     /// With no files of its own, a recipe lays out the user's.
     pub(super) recipe: Option<(Recipe, Option<Obtained>)>,
     pub(super) files: Vec<Found>,
-    pub(super) excluded: Vec<Input>,
 }
 
 impl Located {
@@ -137,13 +136,8 @@ impl Located {
         only: Option<&dyn Fn(&Recipe) -> String>,
         context: &Context,
     ) -> Result<Self> {
-        let mut located = Self {
-            name: String::new(),
-            options: options.clone(),
-            recipe: None,
-            files: Vec::new(),
-            excluded: Vec::new(),
-        };
+        let mut located =
+            Self { name: String::new(), options: options.clone(), recipe: None, files: Vec::new() };
         let pair = options.pair.as_deref();
         if let Some(name) = &options.recipe {
             located.lay_out(catalog::get_for(name, pair)?)?;
@@ -203,7 +197,6 @@ impl Located {
             }
         }
         located.keep_firmest(&claims);
-        located.exclude()?;
         if located.recipe.is_none() && options.format.is_none() {
             let free = Vec::from_iter(located.files.iter().filter(|file| file.split.is_none()));
             by_recipe::recognize(&free, context).map(|recipe| located.lay_out(recipe)).transpose()?;
@@ -218,25 +211,6 @@ impl Located {
     fn lay_out(&mut self, recipe: Recipe) -> Result<()> {
         self.options = self.options.or(&recipe.options)?;
         self.recipe = Some((recipe, None));
-        Ok(())
-    }
-
-    /// Leaves out the files whose paths end as one of `--exclude` does.
-    fn exclude(&mut self) -> Result<()> {
-        for pattern in &self.options.exclude {
-            let glob = glob::Pattern::new(&format!(
-                "**/{}",
-                pattern.trim_start_matches("./").trim_start_matches('/')
-            ));
-            let glob = glob.map_err(|cause| Error::argument(format!("--exclude {pattern}: {cause}")))?;
-            let count = self.excluded.len();
-            self.excluded.extend(
-                self.files.extract_if(.., |file| glob.matches(&file.names.join("/"))).map(|file| file.input),
-            );
-            if self.excluded.len() == count {
-                return Err(Error::argument(format!("--exclude {pattern} matches none of the files")));
-            }
-        }
         Ok(())
     }
 
@@ -284,7 +258,7 @@ impl Located {
         paths.extend(local.map(|file| file.path.clone()).collect::<Option<Vec<_>>>()?);
         let roles =
             Vec::from_iter(self.files.iter().map(|file| (&file.split, file.is_named, file.input.version)));
-        Some((paths, (self.recipe().map(|recipe| format!("{recipe:?}")), roles)))
+        Some((paths, (self.recipe().map(|recipe| format!("{recipe:?}")), roles, &self.options.exclude)))
     }
 
     /// Adds the files of `origin`, and returns what to call it.
@@ -385,12 +359,22 @@ impl Located {
             .into_iter()
             .filter_entry(is_data)
         {
-            let entry = entry.map_err(Error::input)?;
+            let is_hidden = |path: &Path| {
+                path != root && path.file_name().is_some_and(|name| is_sidecar(&name.to_string_lossy()))
+            };
+            let entry = match entry {
+                // An editor's lock is a hidden link to nowhere.
+                Err(cause) if cause.path().is_some_and(is_hidden) => continue,
+                entry => entry.map_err(Error::input)?,
+            };
             let is_named = entry.depth() == 0;
             if entry.file_type().is_file() || is_named && !entry.file_type().is_dir() {
                 let input = Input::file(entry.path(), context)?;
                 let path = std::path::absolute(entry.path()).map_err(Error::input)?;
-                let names = path.iter().map(|name| name.to_string_lossy().into_owned()).collect();
+                // A pipe lies in /dev, which is no split.
+                let folders = if input.size().is_some() { 0 } else { path.iter().count().saturating_sub(1) };
+                let names =
+                    path.iter().skip(folders).map(|name| name.to_string_lossy().into_owned()).collect();
                 self.files.push(Found {
                     path: input.size().map(|_| path),
                     input,

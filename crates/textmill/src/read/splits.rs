@@ -34,6 +34,11 @@ fn words(name: &str) -> impl Iterator<Item = String> {
         .map(str::to_lowercase)
 }
 
+/// A file's name up to its first dot, in lower case.
+fn stem(name: &str) -> String {
+    name.split('.').next().unwrap_or_default().to_lowercase()
+}
+
 fn splits_in(name: &str) -> BTreeSet<&'static str> {
     let name = strip_compression(name).to_lowercase();
     name.split(|c: char| !c.is_alphabetic()).filter_map(split_of_word).collect()
@@ -74,10 +79,22 @@ pub(super) fn assign(files: &[&Found]) -> Result<Vec<Option<&'static str>>> {
         in_folders().all(|file| depth + 1 < file.names.len() && file.names[depth] == first.names[depth])
     };
     let shared = (0..first.names.len().saturating_sub(1)).take_while(is_shared).count();
-    let named: Result<Vec<_>> = files
-        .iter()
-        .map(|file| split_of_path(&file.names[shared.min(file.names.len().saturating_sub(1))..]))
-        .collect();
+    // Nor do those that the user is in, such as ~/dev.
+    let here = std::env::current_dir().unwrap_or_default();
+    let split_of = |file: &&Found| {
+        let above = here.iter().zip(&file.names).take_while(|(here, name)| *here == name.as_str()).count();
+        let names = &file.names[shared.max(above).min(file.names.len().saturating_sub(1))..];
+        let (split, own) = (split_of_path(names)?, names.last().and_then(|name| split_of_word(&stem(name))));
+        match (split, own.filter(|_| file.is_named)) {
+            (Some((split, _)), Some(own)) if split != own => {
+                Err(ambiguous(format!("{} is named {own}, in a folder named {split}", file.input.name)))
+            }
+            _ => Ok(split),
+        }
+    };
+    let named: Result<Vec<_>> = files.iter().map(split_of).collect();
+    // A title, such as The Turing Test, tells nothing of a file's role.
+    let is_titled = |file: &Found| file.names.last().is_some_and(|name| name.contains(' '));
 
     let has_splits = !named.as_ref().is_ok_and(|named| named.iter().all(Option::is_none));
     let is_data = |index: &usize| {
@@ -85,6 +102,7 @@ pub(super) fn assign(files: &[&Found]) -> Result<Vec<Option<&'static str>>> {
         let is_on_top =
             file.names.len() == shared + 1 && named.as_ref().is_ok_and(|named| named[*index].is_none());
         !is_on_top
+            || is_titled(file)
             || match kind.as_deref() {
                 Some("readme" | "license" | "licence" | "copying") => file.is_named && !has_splits,
                 Some("vocab" | "vocabulary") => !has_splits,
@@ -106,7 +124,9 @@ pub(super) fn assign(files: &[&Found]) -> Result<Vec<Option<&'static str>>> {
         return all_to(&|_| "train");
     }
     let named = named.clone()?;
-    if let Some(&&stray) = unnamed.first().filter(|_| names_train || unnamed.len() > 1) {
+    let by_title =
+        files.iter().zip(&named).any(|(file, named)| matches!(named, Some((_, true))) && is_titled(file));
+    if let Some(&&stray) = unnamed.first().filter(|_| names_train || by_title || unnamed.len() > 1) {
         let (example, (split, _)) = files
             .iter()
             .zip(&named)

@@ -292,14 +292,17 @@ fn files_download_side_by_side_and_a_repeat_is_reused() {
     let threads = meeting.clone();
     let context = home.context.clone().on_progress(move |progress| {
         let (mut threads, own) = (threads.lock().unwrap(), std::thread::current().id());
-        if progress.step == crate::Step::Download && !threads.contains(&own) {
+        // The first file tells the fields, and so goes alone.
+        let is_later = ["train-1", "train-2"].iter().any(|name| progress.subject.contains(name));
+        if progress.step == crate::Step::Download && is_later && !threads.contains(&own) {
             threads.push(own);
             met.notify_all();
             drop(met.wait_timeout_while(threads, Duration::from_secs(20), |threads| threads.len() < 2));
         }
     });
-    let prepare =
-        || crate::prepare_with(["hf://datasets/me/repo/text"], &Default::default(), &context).unwrap();
+    let options =
+        crate::Options { part_size: 1.try_into().ok(), threads: 2.try_into().ok(), ..Default::default() };
+    let prepare = || crate::prepare_with(["hf://datasets/me/repo/text"], &options, &context).unwrap();
     let first = prepare();
     assert_eq!(Vec::from_iter(first.layout.splits.iter().map(|(_, files)| files.count)), [3, 1, 1]);
     assert!(meeting.lock().unwrap().len() > 1);
