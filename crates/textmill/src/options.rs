@@ -115,7 +115,7 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(long, value_name = "UNIT", help_heading = "Reading"))]
     pub record: Option<RecordUnit>,
 
-    /// words, basic-english, spaces, chars, bytes, or a store to take the tokenizer and vocabulary from (default: words)
+    /// words, basic-english, spaces, chars, bytes, bpe, a tokenizer.json, a model on the hub or in a folder, or a store (default: words)
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = "Tokenizing"))]
     pub tokenizer: Option<String>,
     /// Use this word list in place of learning a vocabulary

@@ -198,7 +198,9 @@ impl Repo {
         self.ask(context, || {
             let response = http::head(&self.url(path, context), context)?;
             let commit = response.header("x-repo-commit").unwrap_or_default().into();
-            if lacks_entry(&response) {
+            // Some mirrors give no error code.
+            let is_bare = response.status() == 404 && response.header("x-error-code").is_none();
+            if lacks_entry(&response) || is_bare && is_digest(&self.revision) {
                 return Ok((commit, None));
             } else if !response.status().is_success() && !response.status().is_redirection() {
                 return Err(response.refusal());

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::columns::{ColumnPlan, Feed};
-use super::job::Job;
+use super::columns::{ColumnPlan, Feed, Vocabs};
+use super::job::{Job, VocabSource};
+use super::numberings;
 use crate::read::{Block, SplitInputs, Values, after_chars};
+use crate::tokenize::subword::{Encoder, PieceCounter};
 use crate::tokenize::{Framing, NO_TAG, NONE, Numbering, Scanner};
 use crate::{Checksum, Column, Error, RecordUnit, Result};
 
@@ -56,11 +58,23 @@ impl Counts {
 pub(super) struct Memory {
     pub scanners: Vec<Scanner>,
     final_ids: Vec<Vec<u32>>,
+    /// With subwords, what takes the texts in place of a scanner: to encode them, or while there is no BPE yet to
+    /// count them.
+    encoder: Option<Encoder>,
+    pub counter: Option<PieceCounter>,
 }
 
 impl Memory {
-    pub fn new(scanners: Vec<Scanner>) -> Self {
-        Self { final_ids: vec![Vec::new(); scanners.len()], scanners }
+    /// For about `text_len` bytes, with the numberings that are `known`.
+    pub fn new(vocabs: &Vocabs, known: &[Option<&Numbering>], text_len: usize, job: &Job) -> Result<Self> {
+        let subwords = known[0].and_then(Numbering::subwords);
+        let is_counting = subwords.is_none() && matches!(job.vocab, VocabSource::Bpe);
+        Ok(Self {
+            scanners: numberings::scanners(vocabs, known, text_len, job),
+            final_ids: vec![Vec::new(); known.len()],
+            encoder: subwords.map(|(subwords, markers)| Encoder::new(subwords, markers)).transpose()?,
+            counter: is_counting.then(|| PieceCounter::new(text_len)),
+        })
     }
 }
 
@@ -87,8 +101,8 @@ impl<'a> Coder<'a> {
 
     /// Parses the block into provisional ids, without the records that are too long.
     pub fn scan(&mut self) -> Result<()> {
-        let Self { job, columns, block, memory: Memory { scanners, .. }, ids, counts, word_starts, .. } =
-            self;
+        let Self { job, columns, block, memory, ids, counts, word_starts, .. } = self;
+        let Memory { scanners, encoder, counter, .. } = memory;
         block.parse(&job.reading, &mut counts.dropped)?;
         let fault = |record: usize, fault: String| {
             Error::input(format!("{}: {fault}", block.locate(record, b""))).with_hint("mend that record")
@@ -110,16 +124,32 @@ impl<'a> Coder<'a> {
                     let is_empty_file =
                         text.values.len() == text.len() && job.reading.unit == RecordUnit::File;
                     counts.has_text |= !text.values.is_empty() && !is_empty_file;
-                    scanner.scan(text, Framing { continues: chunk.continues, is_open: chunk.is_open }, ids);
+                    let framing = Framing { continues: chunk.continues, is_open: chunk.is_open };
+                    match (&mut *encoder, &mut *counter) {
+                        (Some(encoder), _) => {
+                            encoder.encode(text, framing, ids).map_err(|(at, why)| fault(at, why))?
+                        }
+                        (_, Some(counter)) => {
+                            text.texts().chain([text.tail()]).for_each(|text| counter.count(text));
+                            *ids = Column { values: Vec::new(), ends: vec![0; text.len()] };
+                        }
+                        _ => scanner.scan(text, framing, ids),
+                    }
                 }
                 Feed::Words(field) => {
                     counts.has_text = true;
-                    scanner.scan_words(
-                        &block.fields[field].items,
-                        &block.fields[field].lists,
-                        ids,
-                        word_starts,
-                    );
+                    let words @ Values { items, lists, .. } = &block.fields[field];
+                    if let Some(counter) = counter {
+                        (0..words.len()).for_each(|record| {
+                            counter.count(&Vec::from_iter(words.texts(record)).join(&b' '))
+                        });
+                    }
+                    match encoder {
+                        Some(encoder) => encoder
+                            .encode_words(items, lists, ids, word_starts)
+                            .map_err(|(at, why)| fault(at, why))?,
+                        None => scanner.scan_words(items, lists, ids, word_starts),
+                    }
                 }
                 Feed::Tags(field) => {
                     let Feed::Words(words) = columns[0].feed else {
@@ -144,14 +174,19 @@ impl<'a> Coder<'a> {
                         ids.close();
                     }
                 }
+                Feed::Spans { .. } if counter.is_some() => {
+                    *ids = Column { values: Vec::new(), ends: vec![0; before[0].len()] };
+                }
                 Feed::Spans { context, answers, starts } => {
                     let [context, answers, starts] =
                         [context, answers, starts].map(|field| &block.fields[field]);
                     ids.clear();
                     for (record, text) in context.items.texts().enumerate() {
                         for (answer, start) in answers.texts(record).zip(starts.texts(record)) {
-                            let span = byte_range(text, answer, start)
-                                .and_then(|range| scanner.token_span(text, range));
+                            let span = byte_range(text, answer, start).and_then(|range| match encoder {
+                                Some(encoder) => encoder.token_span(text, range),
+                                None => scanner.token_span(text, range),
+                            });
                             ids.values.extend(span.ok_or_else(|| {
                                 let answer = String::from_utf8_lossy(answer);
                                 fault(record, format!("the answer {answer:?} is on no token of its context"))

@@ -1,14 +1,15 @@
 //! The options of one `prepare`, checked and with their defaults filled in.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+use super::subwords;
 use crate::cache::{Stamp, key};
 use crate::read::Reading;
 use crate::store::SHARD_LEN;
 use crate::tokenize::{Task, TokenizerKind, TokenizerSpec, VocabRules};
-use crate::{Context, Corpus, Error, Options, RecordUnit, Result, Unknown};
+use crate::{Checksum, Context, Corpus, Error, Options, RecordUnit, Result, Tokenizer, Unknown};
 
 pub(super) struct Job<'a> {
     pub context: &'a Context,
@@ -28,6 +29,8 @@ pub(super) enum VocabSource {
     Bytes,
     WordList(PathBuf),
     Store(Corpus),
+    Pretrained(Tokenizer),
+    Bpe,
 }
 
 /// `options` without those that cannot change a store's bytes.
@@ -37,7 +40,7 @@ pub(super) fn shaping(options: &Options) -> Options {
 
 impl<'a> Job<'a> {
     pub fn new(options: &Options, context: &'a Context) -> Result<Self> {
-        let (mut spec, vocab) = tokenizer_of(options)?;
+        let (mut spec, vocab) = tokenizer_of(options, context)?;
         spec.unknown = options.unknown.unwrap_or(spec.unknown);
         // The task is not known yet, but a wrong call should fail before any reading.
         VocabRules::new(options, spec, Task::Running)?;
@@ -55,7 +58,11 @@ impl<'a> Job<'a> {
         let mut reading = Reading::new(options, spec.kind == TokenizerKind::Bytes)?;
         (reading.unit, reading.roles_only) = (unit, true);
         // A record's length is known only if it is held whole.
-        reading.cutter = options.drop_longer_than.is_none().then(|| spec.cutter());
+        let cutter = match spec.kind {
+            TokenizerKind::Subword => subwords::check(options, &vocab, context)?,
+            _ => Some(spec.cutter()),
+        };
+        reading.cutter = cutter.filter(|_| options.drop_longer_than.is_none());
 
         let without_paths = Options {
             recipe: None,
@@ -71,7 +78,7 @@ impl<'a> Job<'a> {
             ..shaping(options)
         };
         let recorded = Options {
-            tokenizer: Some(spec.kind.name().into()),
+            tokenizer: Some(if matches!(vocab, VocabSource::Bpe) { "bpe" } else { spec.kind.name() }.into()),
             record: Some(unit),
             unknown: Some(spec.unknown),
             ..without_paths
@@ -109,7 +116,20 @@ impl<'a> Job<'a> {
         let lists = Vec::from_iter(
             self.vocab_files()?.iter().map(|path| path.metadata().ok().map(|meta| Stamp::shared(&meta))),
         );
-        Ok(key(&(env!("CARGO_PKG_VERSION"), ENGINE_VERSION, &self.recorded_options, store, lists)))
+        let pretrained = match &self.vocab {
+            VocabSource::Pretrained(Tokenizer { vocab, subwords: Some(subwords), .. }) => {
+                Some((Checksum::of(subwords.json().as_bytes()), vocab.markers()))
+            }
+            _ => None,
+        };
+        Ok(key(&(
+            env!("CARGO_PKG_VERSION"),
+            ENGINE_VERSION,
+            &self.recorded_options,
+            store,
+            lists,
+            pretrained,
+        )))
     }
 
     /// Whether the sides of a pair each get a vocabulary.
@@ -117,18 +137,17 @@ impl<'a> Job<'a> {
         !self.options.joint_vocab
             && match &self.vocab {
                 VocabSource::Train | VocabSource::WordList(_) => true,
-                VocabSource::Bytes => false,
+                VocabSource::Bytes | VocabSource::Pretrained(_) | VocabSource::Bpe => false,
                 VocabSource::Store(corpus) => corpus.manifest().vocabs[0].name == "source",
             }
     }
 }
 
-fn tokenizer_of(options: &Options) -> Result<(TokenizerSpec, VocabSource)> {
+fn tokenizer_of(options: &Options, context: &Context) -> Result<(TokenizerSpec, VocabSource)> {
     let name = options.tokenizer.as_deref().unwrap_or("words");
     let Some(kind) = TokenizerKind::named(name) else {
-        if !Path::new(name).is_dir() {
-            return Err(Error::argument(format!("there is no tokenizer or store called {name:?}"))
-                .with_hint("use words, basic-english, spaces, chars, bytes, or the folder of a store"));
+        if let Some(source) = subwords::named(name, options, context)? {
+            return Ok((TokenizerSpec::SUBWORD, source));
         }
         let corpus = Corpus::open(name)?;
         let spec = corpus.manifest().tokenizer;

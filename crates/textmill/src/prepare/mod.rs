@@ -11,6 +11,7 @@ mod plan;
 mod seen;
 mod spill;
 mod steps;
+mod subwords;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -91,7 +92,13 @@ fn build(
     let recipe = located.recipe().filter(|_| !located.has_files()).filter(is_own).cloned();
     let settled = seen.filter(|seen| seen.wait_until_settled());
 
-    let dataset = Dataset::new(located, &job.reading, job.context)?;
+    let mut dataset = Dataset::new(located, &job.reading, job.context)?;
+    // Text is read once to learn a BPE, and again to encode it.
+    for split in dataset.splits.iter_mut().filter(|_| matches!(job.vocab, job::VocabSource::Bpe)) {
+        for input in split.inputs.iter_mut().chain(&mut split.targets) {
+            *input = input.repeatable(job.context)?;
+        }
+    }
     let plan = Plan::new(&dataset, job)?;
     let in_cache = |seen: &Seen| job.context.cache().bucket(Bucket::Partial).join(seen.key());
     let lasting = target.out().map(target::work_beside).or(seen.map(in_cache));

@@ -6,34 +6,38 @@ use std::path::Path;
 use super::columns::{Content, TEXT, Vocabs};
 use super::job::{Job, VocabSource};
 use crate::read::Dataset;
-use crate::store::{VocabInfo, vocab_path, write_vocab};
-use crate::tokenize::{Learned, NO_TAG, NONE, Numbering, Scanner, Tally, Tokenizer, learn};
+use crate::store::{TOKENIZER_FILE, VocabInfo, vocab_path, write_vocab};
+use crate::tokenize::subword::{Subwords, learn_bpe};
+use crate::tokenize::{Learned, NO_TAG, NONE, Numbering, Scanner, Tally, Tokenizer, TokenizerKind, learn};
 use crate::{Error, LabelType, Result, Unknown, Vocab};
 
 /// For each vocabulary, its numbering if that does not depend on the text.
 pub(super) fn fixed(vocabs: &Vocabs, dataset: &Dataset, job: &Job) -> Result<Vec<Option<Numbering>>> {
     let fixed = vocabs.list.iter().map(|(name, content)| match content {
-        Content::Text => Ok(fixed_text(name, vocabs, dataset, job)?
-            .map(|vocab| Numbering::Text(Tokenizer { spec: job.spec, vocab }))),
+        Content::Text => Ok(fixed_text(name, vocabs, dataset, job)?.map(Numbering::Text)),
         Content::Tags => Ok(None),
         Content::Labels => fixed_labels(name, job),
     });
     fixed.collect()
 }
 
-fn fixed_text(name: &str, vocabs: &Vocabs, dataset: &Dataset, job: &Job) -> Result<Option<Vocab>> {
+fn fixed_text(name: &str, vocabs: &Vocabs, dataset: &Dataset, job: &Job) -> Result<Option<Tokenizer>> {
     let rules = &vocabs.rules;
-    Ok(Some(match &job.vocab {
-        VocabSource::Train => return Ok(None),
+    let mut subwords = None;
+    let vocab = match &job.vocab {
+        VocabSource::Train | VocabSource::Bpe => return Ok(None),
+        VocabSource::Pretrained(tokenizer) => return Ok(Some(tokenizer.clone())),
         VocabSource::Bytes => rules.of_bytes()?,
         VocabSource::WordList(path) => {
             let path = job.options.target_vocab.as_ref().filter(|_| name == "target").unwrap_or(path);
             rules.of_word_list(&dataset.word_list(path, job.context)?)?
         }
         VocabSource::Store(corpus) => {
+            subwords = corpus.tokenizer()?.subwords;
             rules.of_store(corpus.vocab_named(name).or_else(|_| corpus.vocab())?)?
         }
-    }))
+    };
+    Ok(Some(Tokenizer { spec: job.spec, vocab, subwords }))
 }
 
 fn fixed_labels(name: &str, job: &Job) -> Result<Option<Numbering>> {
@@ -71,6 +75,7 @@ pub(super) fn scanners(
 ) -> Vec<Scanner> {
     let of_rules = vocabs.rules.markers();
     let scanner = |((_, content), known): (&(String, Content), &Option<&Numbering>)| match (content, known) {
+        _ if job.spec.kind == TokenizerKind::Subword => Scanner::for_names(),
         (Content::Text, Some(Numbering::Text(tokenizer))) => {
             let markers = tokenizer.vocab.marker_tokens();
             Scanner::new(job.spec, markers.bos, markers.eos, text_len)
@@ -95,13 +100,16 @@ pub(super) fn settle(
     let (name, content) = &vocabs.list[index];
     let numbering = match (fixed, content) {
         (Some(numbering), _) => numbering,
+        (None, Content::Text) if matches!(job.vocab, VocabSource::Bpe) => {
+            return Ok((Numbering::Text(learn_bpe(train, &vocabs.rules, job.context)?), Vec::new()));
+        }
         (None, Content::Text) => {
             let Learned { vocab, final_ids, first_left_out } = learn(train, &vocabs.rules, job.threads)?;
             if let Some(token) = first_left_out.filter(|_| job.spec.unknown == Unknown::Error) {
                 return Err(Error::input(format!("{token:?} is in train, but is cut from the vocabulary"))
                     .with_hint("pass --unknown map or --unknown drop"));
             }
-            let numbering = Numbering::Text(Tokenizer { spec: job.spec, vocab });
+            let numbering = Numbering::Text(Tokenizer::new(job.spec, vocab));
             return check_known(name, &numbering, &others).map(|()| (numbering, final_ids));
         }
         (None, Content::Labels) => Numbering::of_labels(name, counted(&train), job.options.label_type)?,
@@ -138,8 +146,10 @@ pub(super) fn save(vocabs: &Vocabs, numberings: &[Numbering], folder: &Path) -> 
         .list
         .iter()
         .zip(numberings)
-        .filter_map(|((name, _), numbering)| Some((name, numbering.vocab()?)));
-    named.map(|(name, vocab)| write_vocab(folder, name, vocab)).collect()
+        .filter_map(|((name, _), numbering)| Some((name, numbering.vocab()?, numbering.subwords())));
+    named
+        .map(|(name, vocab, subwords)| write_vocab(folder, name, vocab, subwords.map(|(own, _)| own.json())))
+        .collect()
 }
 
 /// The numberings that were `saved` into `folder`.
@@ -156,8 +166,12 @@ pub(super) fn load(
         };
         let path = folder.join(vocab_path(name));
         let vocab = info.parse(&fs_err::read(&path).map_err(Error::store)?, &path)?;
-        Ok(if *content == Content::Text {
-            Numbering::Text(Tokenizer { spec: job.spec, vocab })
+        Ok(if info.tokenizer.is_some() {
+            let json = fs_err::read(folder.join(TOKENIZER_FILE)).map_err(Error::store)?;
+            let subwords = Subwords::load(info.checked_tokenizer(&json, folder)?.into(), "the learned BPE")?;
+            Numbering::Text(Tokenizer::of_subwords(vocab, subwords))
+        } else if *content == Content::Text {
+            Numbering::Text(Tokenizer::new(job.spec, vocab))
         } else {
             Numbering::of_names(vocab)
         })

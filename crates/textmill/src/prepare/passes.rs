@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::coder::{Coder, Counts, Memory};
 use super::columns::{ColumnPlan, Vocabs};
 use super::job::Job;
-use super::numberings;
 use super::spill::{Spill, SpillWriter, Spilled};
 use crate::parallel::{in_any_order, in_order, lock};
 use crate::read::Blocks;
 use crate::store::{ColumnInfo, ColumnKind, ColumnWriter, Dtype, pack};
+use crate::tokenize::subword::PieceCounter;
 use crate::tokenize::{Numbering, Tally};
 use crate::{Column, Context, Result, Step, VocabOrder};
 
@@ -73,8 +73,7 @@ impl Passes<'_> {
     ) -> Result<(Scanned, Vec<Vec<Tally>>)> {
         let (columns, known) = (pass.columns, Vec::from_iter(known.iter().map(Option::as_ref)));
         let worker = |thread| {
-            let memory =
-                Memory::new(numberings::scanners(&self.vocabs, &known, blocks.size_hint(), self.job));
+            let memory = Memory::new(&self.vocabs, &known, blocks.size_hint(), self.job)?;
             let tallies = Vec::from_iter(known.iter().map(|_| Tally::default()));
             Ok((Coder::new(self.job, columns, memory), tallies, SpillWriter::new(pass.folder, thread)?))
         };
@@ -98,6 +97,10 @@ impl Passes<'_> {
                         first_seen_in,
                     );
                 }
+                // Text that was only counted is read again once its BPE is learned.
+                if coder.memory.counter.is_some() {
+                    return Ok(());
+                }
                 pass.count(&coder.ids);
                 coder.ids.iter().try_for_each(|ids| spill.push(number, ids))
             },
@@ -108,11 +111,12 @@ impl Passes<'_> {
         for (thread, (coder, tallies, spill)) in workers.into_iter().enumerate() {
             scanned.counts.add(&coder.counts);
             scanned.blocks.extend(spill.finish()?.into_iter().map(|spilled| (thread, spilled)));
+            let mut of_pieces = coder.memory.counter.map(PieceCounter::into_tally);
             for ((mut tally, scanner), all) in
                 tallies.into_iter().zip(coder.memory.scanners).zip(&mut by_vocab)
             {
                 tally.tokens = scanner.into_tokens();
-                all.push(tally);
+                all.push(of_pieces.take().unwrap_or(tally));
             }
         }
         scanned.blocks.sort_by_key(|(_, spilled)| spilled.block);
@@ -165,12 +169,11 @@ impl Passes<'_> {
         let known = Vec::from_iter(numberings.iter().map(Some));
         let worker = |_| {
             let earlier = lock(&self.memories).pop();
-            let memory = earlier.unwrap_or_else(|| {
-                Memory::new(numberings::scanners(&self.vocabs, &known, blocks.size_hint(), self.job))
-            });
-            (Coder::new(self.job, pass.columns, memory), vec![Vec::new(); pass.columns.len()])
+            let memory = earlier
+                .map_or_else(|| Memory::new(&self.vocabs, &known, blocks.size_hint(), self.job), Ok)?;
+            Ok((Coder::new(self.job, pass.columns, memory), vec![Vec::new(); pass.columns.len()]))
         };
-        let mut workers = Vec::from_iter((0..blocks.useful_threads(pass.threads)).map(worker));
+        let mut workers = (0..blocks.useful_threads(pass.threads)).map(worker).collect::<Result<Vec<_>>>()?;
         in_order(
             &mut workers,
             |(coder, _)| blocks.take(&mut coder.block),

@@ -9,7 +9,8 @@ use super::column::map;
 use super::manifest::{self, damaged, vocab_path};
 use super::{ColumnKind, Dtype, Manifest, SplitInfo, StoredColumn};
 use crate::read::find_split;
-use crate::tokenize::{Markers, Tokenizer, Vocab};
+use crate::tokenize::subword::Subwords;
+use crate::tokenize::{Markers, Tokenizer, TokenizerKind, Vocab};
 use crate::{Error, Result};
 
 /// An open store. Clones are cheap, and it stays readable even if the store is replaced or deleted.
@@ -21,6 +22,7 @@ struct Store {
     manifest: Manifest,
     /// Parsed when first asked for, since batches need no vocabulary.
     vocabs: Vec<(Mmap, OnceLock<Result<Vocab>>)>,
+    subwords: Option<(Mmap, OnceLock<Result<Subwords>>)>,
     /// By split.
     columns: Vec<Vec<StoredColumn>>,
 }
@@ -38,7 +40,10 @@ impl Corpus {
         };
         let (vocabs, columns) =
             (vocabs.collect::<Result<_>>()?, manifest.splits.iter().map(open_split).collect::<Result<_>>()?);
-        let corpus = Self(Arc::new(Store { path, manifest, vocabs, columns }));
+        let file = manifest.vocabs.first().and_then(|vocab| vocab.tokenizer);
+        let json = file.map(|file| map(&path.join(manifest::TOKENIZER_FILE), file.bytes));
+        let subwords = json.transpose()?.map(|json| (json, OnceLock::new()));
+        let corpus = Self(Arc::new(Store { path, manifest, vocabs, subwords, columns }));
         if !corpus.is_consistent() {
             return Err(damaged(&corpus.path().join(manifest::FILE), "its counts and names do not agree"));
         }
@@ -60,6 +65,7 @@ impl Corpus {
                 && split.columns().iter().all(|column| column.records() == split.len())
         };
         !manifest.splits.is_empty()
+            && self.0.subwords.is_some() == (manifest.tokenizer.kind == TokenizerKind::Subword)
             && self.splits().all(is_sound)
             && manifest.vocabs.iter().all(|vocab| vocab.markers.iter().all(|&id| (id as usize) < vocab.size))
             && manifest.fingerprint == manifest.expected_fingerprint()
@@ -112,7 +118,20 @@ impl Corpus {
 
     /// The tokenizer that made the text's ids.
     pub fn tokenizer(&self) -> Result<Tokenizer> {
-        Ok(Tokenizer { spec: self.manifest().tokenizer, vocab: self.vocab()?.clone() })
+        let vocab = self.vocab()?.clone();
+        let Some((_, loaded)) = &self.0.subwords else {
+            return Ok(Tokenizer::new(self.manifest().tokenizer, vocab));
+        };
+        let load = || {
+            Subwords::load(self.tokenizer_json()?.unwrap_or_default().into(), "the store's tokenizer.json")
+        };
+        Ok(Tokenizer::of_subwords(vocab, loaded.get_or_init(load).clone()?))
+    }
+
+    /// For a store of subwords, the content of its `tokenizer.json`.
+    pub fn tokenizer_json(&self) -> Result<Option<&str>> {
+        let info = &self.manifest().vocabs[0];
+        self.0.subwords.as_ref().map(|(json, _)| info.checked_tokenizer(json, self.path())).transpose()
     }
 
     /// The tokenizer that made the ids of the column `column`. Tags and classes are words.

@@ -12,6 +12,7 @@ use crate::tokenize::{Markers, TokenizerSpec, Vocab};
 use crate::{Checksum, Error, Result};
 
 pub(super) const FILE: &str = "manifest.json";
+pub(crate) const TOKENIZER_FILE: &str = "tokenizer.json";
 const FORMAT: &str = "textmill-store";
 const VERSION: u64 = 1;
 /// Enough for a million shards.
@@ -46,9 +47,18 @@ pub struct VocabInfo {
     pub markers: Markers,
     /// Of its file.
     pub checksum: Checksum,
+    /// Of `tokenizer.json`, if these are subwords.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokenizer: Option<Checksum>,
 }
 
 impl VocabInfo {
+    /// `json`, which is the content of the `tokenizer.json` in `folder`, once checked.
+    pub(crate) fn checked_tokenizer<'a>(&self, json: &'a [u8], folder: &Path) -> Result<&'a str> {
+        let text = str::from_utf8(json).ok().filter(|_| Some(Checksum::of(json)) == self.tokenizer);
+        text.ok_or_else(|| damaged(&folder.join(TOKENIZER_FILE), "its checksum is not the manifest's"))
+    }
+
     /// The vocabulary in `json`, which is the content of its file `path`.
     pub(crate) fn parse(&self, json: &[u8], path: &Path) -> Result<Vocab> {
         let vocab = Vocab::from_json(json)
@@ -284,7 +294,10 @@ impl Manifest {
         let shards = columns.flat_map(|(split, column)| {
             (0..column.shards.len()).flat_map(|shard| shard_paths(&split.name, &column.name, shard))
         });
-        shards.chain(self.vocabs.iter().map(|vocab| vocab_path(&vocab.name))).chain([FILE.into()]).collect()
+        let vocabs = self.vocabs.iter().flat_map(|vocab| {
+            [vocab_path(&vocab.name)].into_iter().chain(vocab.tokenizer.map(|_| TOKENIZER_FILE.into()))
+        });
+        shards.chain(vocabs).chain([FILE.into()]).collect()
     }
 
     /// What the fingerprint must be, given the splits'.

@@ -13,7 +13,7 @@ pub use self::corpus::{Corpus, Split};
 pub use self::manifest::{
     ColumnInfo, ColumnKind, Dtype, InputInfo, Manifest, ShardInfo, SplitInfo, VocabInfo,
 };
-pub(crate) use self::manifest::{OFFSET_DESCR, damaged, shard_paths, vocab_path};
+pub(crate) use self::manifest::{OFFSET_DESCR, TOKENIZER_FILE, damaged, shard_paths, vocab_path};
 pub(crate) use self::write::{ColumnWriter, SHARD_LEN, pack, write_manifest, write_vocab};
 
 #[cfg(target_endian = "big")]

@@ -93,6 +93,7 @@ impl Corpus {
         in_any_order(&mut vec![None; Options::default().thread_count()], take, |array, _| {
             array.map_or(Ok(()), |(path, expected)| check_array(&folder.join(path), *expected, context))
         })?;
+        self.tokenizer_json()?;
         for vocab in &manifest.vocabs {
             self.vocab_named(&vocab.name)?;
         }

@@ -128,7 +128,13 @@ impl ColumnWriter {
     }
 }
 
-pub(crate) fn write_vocab(folder: &Path, name: &str, vocab: &Vocab) -> Result<VocabInfo> {
+/// Writes a vocabulary, and with subwords their `tokenizer.json`.
+pub(crate) fn write_vocab(
+    folder: &Path,
+    name: &str,
+    vocab: &Vocab,
+    tokenizer: Option<&str>,
+) -> Result<VocabInfo> {
     let (mut file, mut checksum) =
         (File::create(folder.join(vocab_path(name))).map_err(Error::writing)?, Checksum::default());
     let write = |json: &[u8]| {
@@ -136,7 +142,11 @@ pub(crate) fn write_vocab(folder: &Path, name: &str, vocab: &Vocab) -> Result<Vo
         file.write_all(json)
     };
     vocab.write_json(write).map_err(Error::writing)?;
-    Ok(VocabInfo { name: name.into(), size: vocab.len(), markers: vocab.markers(), checksum })
+    tokenizer
+        .map_or(Ok(()), |json| fs_err::write(folder.join(manifest::TOKENIZER_FILE), json))
+        .map_err(Error::writing)?;
+    let tokenizer = tokenizer.map(|json| Checksum::of(json.as_bytes()));
+    Ok(VocabInfo { name: name.into(), size: vocab.len(), markers: vocab.markers(), checksum, tokenizer })
 }
 
 /// Fills in the fingerprints and writes the manifest, which makes `folder` a store.

@@ -21,22 +21,30 @@ pub(super) struct Edges {
     records: usize,
 }
 
-struct Positions {
-    at: [u32; CAPACITY],
-    len: usize,
+pub(super) struct Positions {
+    pub at: [u32; CAPACITY],
+    pub len: usize,
 }
 
 impl Positions {
+    pub fn new() -> Self {
+        Self { at: [0; CAPACITY], len: 0 }
+    }
+
     /// Appends `base` plus the place of each set bit.
     #[inline(always)]
-    fn push<S: Simd>(&mut self, simd: S, base: u32, bits: u64) {
+    pub fn push<S: Simd>(&mut self, simd: S, base: u32, bits: u64) {
         let places = u8x64::from_fn(simd, |place| place as u8).compress(SimdMask::from_bitmask(simd, bits));
         let (places, count) = (places.to_array(), bits.count_ones() as usize);
         let room = &mut self.at[self.len..self.len + 64];
         // Writing a fixed 16 and 48 costs less than the mispredicted end of a loop.
-        (0..16).for_each(|index| room[index] = base + u32::from(places[index]));
+        for index in 0..16 {
+            room[index] = base + u32::from(places[index]);
+        }
         if count > 16 {
-            (16..64).for_each(|index| room[index] = base + u32::from(places[index]));
+            for index in 16..64 {
+                room[index] = base + u32::from(places[index]);
+            }
         }
         self.len += count;
     }
@@ -44,10 +52,9 @@ impl Positions {
 
 impl Edges {
     pub fn new() -> Self {
-        let empty = || Positions { at: [0; CAPACITY], len: 0 };
         Self {
-            starts: empty(),
-            ends: empty(),
+            starts: Positions::new(),
+            ends: Positions::new(),
             in_word: 0,
             after_single: 0,
             space_spill: 0,

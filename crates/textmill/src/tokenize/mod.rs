@@ -12,6 +12,8 @@ mod rank;
 mod rules;
 mod scanner;
 mod spaces;
+#[cfg_attr(not(feature = "subword"), path = "no_subword.rs")]
+pub(crate) mod subword;
 mod table;
 mod vocab;
 mod word_list;
@@ -24,6 +26,7 @@ pub(crate) use self::pile::Pile;
 pub(crate) use self::rank::Tally;
 pub(crate) use self::rules::{Task, VocabRules};
 pub(crate) use self::scanner::{Framing, NO_TAG, Scanner};
+use self::subword::Subwords;
 pub use self::vocab::{Marked, Markers, Vocab};
 use crate::read::{Cutter, last_char_start};
 use crate::{Column, Error, Result, Unknown};
@@ -42,6 +45,8 @@ pub enum TokenizerKind {
     Chars,
     /// Into bytes.
     Bytes,
+    /// As a `tokenizer.json` says.
+    Subword,
 }
 
 impl TokenizerKind {
@@ -61,6 +66,7 @@ impl TokenizerKind {
             Self::Spaces => "spaces",
             Self::Chars => "chars",
             Self::Bytes => "bytes",
+            Self::Subword => "subword",
         }
     }
 
@@ -84,6 +90,8 @@ pub struct TokenizerSpec {
 impl TokenizerSpec {
     /// For tags and classes.
     const NAMES: Self = Self { kind: TokenizerKind::Words, lowercase: false, unknown: Unknown::Error };
+    pub(crate) const SUBWORD: Self =
+        Self { kind: TokenizerKind::Subword, lowercase: false, unknown: Unknown::Map };
 
     /// Finds where a long record may be cut with no change to its tokens.
     pub(crate) fn cutter(self) -> Cutter {
@@ -104,16 +112,28 @@ pub struct Tokenizer {
     pub spec: TokenizerSpec,
     /// The tokens and their ids.
     pub vocab: Vocab,
+    pub(crate) subwords: Option<Subwords>,
 }
 
 impl Tokenizer {
+    pub(crate) fn new(spec: TokenizerSpec, vocab: Vocab) -> Self {
+        Self { spec, vocab, subwords: None }
+    }
+
+    pub(crate) fn of_subwords(vocab: Vocab, subwords: Subwords) -> Self {
+        Self { spec: TokenizerSpec::SUBWORD, vocab, subwords: Some(subwords) }
+    }
+
     /// Spells out tags or classes.
     pub(crate) fn of_names(vocab: Vocab) -> Self {
-        Self { spec: TokenizerSpec::NAMES, vocab }
+        Self::new(TokenizerSpec::NAMES, vocab)
     }
 
     /// The ids of `text`, with no markers.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        if let Some(subwords) = &self.subwords {
+            return subwords.encode(text);
+        }
         let mut record = Column::default();
         record.push_text(text.as_bytes());
         let mut scanner = Scanner::new(self.spec, None, None, record.values.len());
@@ -137,13 +157,20 @@ impl Tokenizer {
             .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
     }
 
-    /// As [`Self::decode`], leaving the bytes as they are.
+    /// As [`Self::decode`], leaving the bytes of the bytes tokenizer as they are.
     pub fn decode_bytes(&self, ids: impl IntoIterator<Item = u32>) -> Result<Vec<u8>> {
+        let token_of = |id| {
+            self.vocab.token(id).ok_or_else(|| {
+                Error::argument(format!("id {id} is outside the vocabulary of {} tokens", self.vocab.len()))
+            })
+        };
+        if let Some(subwords) = &self.subwords {
+            let ids: Vec<_> = ids.into_iter().map(|id| token_of(id).map(|_| id)).collect::<Result<_>>()?;
+            return subwords.decode(&ids).map(String::into_bytes);
+        }
         let mut text = Vec::new();
         for (index, id) in ids.into_iter().enumerate() {
-            let token = self.vocab.token(id).ok_or_else(|| {
-                Error::argument(format!("id {id} is outside the vocabulary of {} tokens", self.vocab.len()))
-            })?;
+            let token = token_of(id)?;
             text.extend((index > 0 && self.spec.kind.splits_words()).then_some(b' '));
             match scanner::byte_of(token).filter(|_| self.spec.kind == TokenizerKind::Bytes) {
                 Some(byte) => text.push(byte),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fearless_simd::{Level, dispatch};
 
-use super::{Tokenizer, Vocab};
+use super::{Markers, Subwords, Tokenizer, Vocab};
 use crate::{Column, Error, LabelType, Result, Unknown};
 
 /// In a table of final ids, a token outside the vocabulary. In a column of tags, a token that has no tag.
@@ -81,6 +81,12 @@ impl Numbering {
         final_ids
     }
 
+    /// The subword tokenizer, if this is one's numbering, and its markers.
+    pub fn subwords(&self) -> Option<(&Subwords, Markers)> {
+        let Self::Text(Tokenizer { vocab, subwords, .. }) = self else { return None };
+        Some((subwords.as_ref()?, vocab.markers()))
+    }
+
     /// Brings `final_ids` up to date with the `tokens` of a scanner.
     pub fn extend(&self, final_ids: &mut Vec<u32>, tokens: &Column<u8>) {
         let id_of = |token: &[u8]| match self {
@@ -94,6 +100,11 @@ impl Numbering {
 
     /// Turns provisional `ids` into final ones, and returns how many tokens of a text were outside its vocabulary.
     pub fn renumber(&self, ids: &mut Column<u32>, final_ids: &[u32]) -> u64 {
+        // Subwords have their final ids from the start.
+        if let Some((_, markers)) = self.subwords() {
+            let count = |unk| ids.values.iter().map(|&id| u32::from(id == unk)).sum::<u32>();
+            return markers.unk.map_or(0, |unk| dispatch!(Level::new(), _simd => count(unk)).into());
+        }
         let unknown = dispatch!(Level::new(), _simd => look_up(&mut ids.values, final_ids));
         let Self::Text(Tokenizer { spec, vocab, .. }) = self else { return 0 };
         match vocab.markers().unk.filter(|_| spec.unknown == Unknown::Map) {

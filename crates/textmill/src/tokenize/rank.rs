@@ -40,8 +40,12 @@ impl Tally {
 
     /// The tokens that were counted.
     pub fn counted(&self) -> impl Iterator<Item = &str> {
+        self.with_counts().map(|(token, _)| token)
+    }
+
+    pub fn with_counts(&self) -> impl Iterator<Item = (&str, u64)> {
         let counted = self.tokens.iter().zip(&self.counts).filter(|(_, count)| **count > 0);
-        counted.filter_map(|(token, _)| str::from_utf8(token).ok())
+        counted.filter_map(|(token, &count)| Some((str::from_utf8(token).ok()?, count)))
     }
 
     fn count(&mut self, ids: &[u32]) {

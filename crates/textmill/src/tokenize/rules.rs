@@ -69,6 +69,7 @@ impl VocabRules {
         if let Some(twice) = specials.iter().find(|&special| !seen.insert(special)) {
             return Err(Error::argument(format!("--specials holds {twice:?} twice")));
         }
+        let is_subword = spec.kind == TokenizerKind::Subword;
         Ok(Self {
             specials,
             named,
@@ -76,9 +77,10 @@ impl VocabRules {
             no_bos: options.no_bos,
             no_eos: options.no_eos,
             needs_bos: task == Task::Pairs && !options.no_bos,
-            needs_eos: (task == Task::Pairs || task == Task::Running && spec.kind.splits_words())
+            needs_eos: (task == Task::Pairs
+                || task == Task::Running && (spec.kind.splits_words() || is_subword))
                 && !options.no_eos,
-            needs_unk: spec.unknown == Unknown::Map && spec.kind != TokenizerKind::Bytes,
+            needs_unk: spec.unknown == Unknown::Map && spec.kind != TokenizerKind::Bytes && !is_subword,
             size: options.vocab_size,
             min_count: options.min_count.unwrap_or(1),
             order: options.vocab_order.unwrap_or_default(),

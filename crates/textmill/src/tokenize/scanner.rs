@@ -50,7 +50,10 @@ impl Scanner {
         let mut table = WordTable::new(if spec.kind.splits_words() { text_len } else { 1024 });
         // Such tokens' provisional ids are their own bytes.
         let own_ids = match spec.kind {
-            TokenizerKind::Words | TokenizerKind::BasicEnglish | TokenizerKind::Spaces => 0,
+            TokenizerKind::Words
+            | TokenizerKind::BasicEnglish
+            | TokenizerKind::Spaces
+            | TokenizerKind::Subword => 0,
             TokenizerKind::Chars => 128,
             TokenizerKind::Bytes => 256,
         };
@@ -196,6 +199,7 @@ impl Scanner {
                 }
                 split_chars(text.tail(), table, recent_chars, &mut ids.values);
             }
+            TokenizerKind::Subword => unreachable!("subwords have an encoder of their own"),
             TokenizerKind::Bytes => {
                 ids.values.extend(text.values.iter().map(|&byte| u32::from(byte)));
                 ids.ends.extend_from_slice(&text.ends);

@@ -61,7 +61,7 @@ fn written(name: &str, markers: Markers, columns: &[(&str, ColumnKind, Vec<Vec<u
     let vocab = Vec::from_iter((0..=9).map(|id| id.to_string()));
     let vocab =
         crate::Vocab::from_json(&serde_json::to_vec(&vocab).unwrap()).unwrap().with_marker_ids(markers);
-    manifest.vocabs = vec![crate::store::write_vocab(&store, "text", &vocab).unwrap()];
+    manifest.vocabs = vec![crate::store::write_vocab(&store, "text", &vocab, None).unwrap()];
     let info = &mut manifest.splits[0];
     (info.name, info.records, info.tokens, info.columns) =
         (name.into(), columns[0].2.len() as u64, 0, Vec::new());
