@@ -1,10 +1,6 @@
 //! A batch: named arrays, each a flat vector and a shape.
 
-use std::ops::Range;
-
-use fearless_simd::{Level, dispatch};
-
-use crate::store::{Id, Ids, StoredColumn};
+use crate::store::Id;
 
 /// Stands where there is no target, tag, label or answer. PyTorch's losses skip it by default.
 pub const IGNORE: i32 = -100;
@@ -115,12 +111,8 @@ impl<T> Batch<T> {
     }
 }
 
-/// Appends the column's values in `range`, without first zeroing their place as a copy to a slice would need.
-pub(super) fn append<T: Id>(to: &mut Vec<T>, column: &StoredColumn, range: Range<u64>) {
-    for ids in column.slices(range) {
-        dispatch!(Level::new(), _simd => match ids {
-            Ids::U16(ids) => to.extend(ids.iter().map(|&id| T::from_id(id.into()))),
-            Ids::U32(ids) => to.extend(ids.iter().map(|&id| T::from_id(id))),
-        });
-    }
+/// Keeps glibc from handing each freed batch back to the system, only to fault its pages in again for the next,
+/// which takes ten times as long as building it. It keeps up to twice the largest block that it has seen freed.
+pub(super) fn keep_freed_batches() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::ahead::ReadAhead;
+use super::arrays::keep_freed_batches;
 use super::mix::Mix;
 use super::options::Ranks;
 use super::source::{Layout, Row, Source};
@@ -96,7 +97,7 @@ impl Plan {
                 let position = cursor.position.saturating_add(steps * self.step_size());
                 let cursor = Cursor { position, ..cursor };
                 if self.has_step(cursor) {
-                    self.rows(cursor, self.share(cursor))?.into_iter().for_each(Row::prefetch);
+                    self.rows(cursor, self.share(cursor))?.into_iter().for_each(Row::read_ahead);
                 }
             }
         }
@@ -131,6 +132,7 @@ pub struct Batches {
 
 impl Batches {
     pub(super) fn new(rows: Rows, batch_size: u64, ranks: Ranks, tail: Tail) -> Self {
+        keep_freed_batches();
         Self {
             plan: Arc::new(Plan { rows, batch_size, ranks, tail, read_ahead: ReadAhead::new() }),
             epoch: 0,

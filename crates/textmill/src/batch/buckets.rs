@@ -16,6 +16,7 @@ const POOL_STEPS: u64 = 100;
 struct SortKey(u64);
 
 impl SortKey {
+    #[inline]
     fn of(texts: &[&StoredColumn], record: u64) -> Result<Self> {
         let (mut longest, mut first, mut last) = (0, None, 0);
         for text in texts {
@@ -38,7 +39,12 @@ fn texts(split: &Split) -> Vec<&StoredColumn> {
 
 fn keyed(split: &Split, records: impl Iterator<Item = u64>) -> Result<Vec<(SortKey, u64)>> {
     let texts = texts(split);
-    records.map(|record| Ok((SortKey::of(&texts, record)?, record))).collect()
+    // Two loops, so that the second's waits for memory overlap.
+    let mut keyed = Vec::from_iter(records.map(|record| (SortKey(0), record)));
+    for (key, record) in &mut keyed {
+        *key = SortKey::of(&texts, *record)?;
+    }
+    Ok(keyed)
 }
 
 pub(super) enum Buckets {

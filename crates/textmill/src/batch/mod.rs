@@ -24,6 +24,7 @@ mod ahead;
 mod arrays;
 mod batches;
 mod buckets;
+mod cells;
 mod mix;
 mod options;
 mod order;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::batches::{Tail, too_short};
 use super::buckets::{Buckets, Budget, Pools};
+use super::cells::Cells;
 use super::options::{at_least_one, shape};
 use super::source::{Layout, Row, Source};
 use super::{Batch, Batches, IGNORE, Integer, Options, Values};
@@ -107,6 +108,23 @@ impl Decoder {
         let has_bos = markers.bos.is_some() && target.record(0)?.first() == markers.bos.as_ref();
         Ok(Some(Self { column, start: (!has_bos).then(|| markers.eos.or(markers.pad).unwrap_or(0)) }))
     }
+
+    fn build<T: Integer>(self, target: &Cells, pad: T, batch: &mut Batch<T>) {
+        // A start marker is given, never predicted.
+        let given = usize::from(self.start.is_none());
+        let shape @ [_, width] = [target.height, target.longest.saturating_sub(given).max(1)];
+        let (mut inputs, mask) = (target.ids(width, [0, 1], pad, batch), target.mask(width, given));
+        if let Some(start) = self.start {
+            for (row, mask) in inputs.chunks_mut(width).zip(mask.chunks(width)) {
+                row.rotate_right(1);
+                row[0] = if mask[0] { T::from_id(start) } else { pad };
+            }
+        }
+        let targets = target.ids(width, [given, 0], IGNORE.into(), batch);
+        batch.push("decoder_inputs", &shape, Values::Ids(inputs));
+        batch.push("decoder_targets", &shape, Values::Ids(targets));
+        batch.push("decoder_mask", &shape, Values::Mask(mask));
+    }
 }
 
 pub(super) struct Padded {
@@ -151,42 +169,31 @@ impl Padded {
         batch: &mut Batch<T>,
     ) -> Result<()> {
         let (height, real) = (own.len(), own.start.min(step.len())..own.end.min(step.len()));
-        for (index, column) in source.split.columns().iter().enumerate() {
-            let mut cells = Vec::with_capacity(step.len());
-            for row in step {
-                let column = &row.source.split.columns()[index];
-                cells.push((column, column.range(row.index)?));
-            }
-            let longest = cells.iter().map(|(_, range)| range.end - range.start).max().unwrap_or(0);
-            let (cells, name) = (Cells { cells: &cells[real.clone()], height }, &column.info().name);
+        let columns = source.split.columns();
+        // All columns are looked up before any is copied, so that the waits for memory overlap.
+        let found = (0..columns.len()).map(|column| Cells::find(step, own.clone(), column));
+        for (index, (column, cells)) in columns.iter().zip(found.collect::<Result<Vec<_>>>()?).enumerate() {
+            let name = &column.info().name;
             match column.info().kind {
                 kind @ (ColumnKind::Tokens | ColumnKind::Tags) => {
-                    let width = shape(height, longest.max(1) as usize)?.1 as usize;
-                    let decoder = self.decoder.filter(|decoder| decoder.column == index);
+                    let width = shape(height, cells.longest.max(1))?.1 as usize;
                     let pad = if kind == ColumnKind::Tags { IGNORE.into() } else { source.pad(column) };
-                    let (mut ids, mut mask) = (cells.ids(width, pad, batch), cells.mask(width, 0));
+                    let (mut ids, mut mask) = (cells.ids(width, [0, 0], pad, batch), cells.mask(width, 0));
                     if kind == ColumnKind::Tags {
                         hide_missing_tags(&mut ids, &mut mask, column.info().dtype);
                     }
-                    let decoder_arrays = decoder.map(|decoder| cells.for_decoder(&ids, pad, decoder, batch));
-                    let lengths =
-                        cells.each(0.into(), |_, range| Some(T::from_id((range.end - range.start) as u32)));
                     batch.push(name, &[height, width], Values::Ids(ids));
                     batch.push([name, "_mask"].concat(), &[height, width], Values::Mask(mask));
-                    batch.push([name, "_lengths"].concat(), &[height], Values::Ids(lengths));
-                    if let Some((width, arrays)) = decoder_arrays {
-                        for (name, values) in
-                            ["decoder_inputs", "decoder_targets", "decoder_mask"].into_iter().zip(arrays)
-                        {
-                            batch.push(name, &[height, width], values);
-                        }
+                    batch.push([name, "_lengths"].concat(), &[height], Values::Ids(cells.lengths()));
+                    if let Some(decoder) = self.decoder.filter(|decoder| decoder.column == index) {
+                        decoder.build(&cells, pad, batch);
                     }
                 }
                 ColumnKind::Label => {
-                    batch.push("label", &[height], Values::Ids(cells.nth(0, IGNORE.into(), T::from_id)))
+                    batch.push("label", &[height], Values::Ids(cells.nth(0, IGNORE.into(), T::from_id)));
                 }
                 ColumnKind::Score => {
-                    batch.push("label", &[height], Values::Scores(cells.nth(0, f32::NAN, f32::from_bits)))
+                    batch.push("label", &[height], Values::Scores(cells.nth(0, f32::NAN, f32::from_bits)));
                 }
                 ColumnKind::Spans => {
                     for (n, name) in [(0, "start_positions"), (1, "end_positions")] {
@@ -213,77 +220,5 @@ fn hide_missing_tags<T: Integer>(tags: &mut [T], mask: &mut [bool], dtype: Dtype
     let missing = T::from_id(if dtype == Dtype::U16 { u16::MAX.into() } else { u32::MAX });
     for (tag, is_real) in tags.iter_mut().zip(mask).filter(|(tag, _)| **tag == missing) {
         (*tag, *is_real) = (IGNORE.into(), false);
-    }
-}
-
-/// One column of a batch: where each real row's values lie, and the number of rows with filler.
-struct Cells<'a> {
-    cells: &'a [(&'a StoredColumn, Range<u64>)],
-    height: usize,
-}
-
-impl Cells<'_> {
-    fn lengths(&self) -> impl Iterator<Item = usize> {
-        self.cells.iter().map(|(_, range)| (range.end - range.start) as usize)
-    }
-
-    /// One value a row.
-    fn each<V: Copy>(&self, missing: V, value: impl Fn(&StoredColumn, &Range<u64>) -> Option<V>) -> Vec<V> {
-        let mut values = vec![missing; self.height];
-        values
-            .iter_mut()
-            .zip(self.cells)
-            .for_each(|(to, (column, range))| *to = value(column, range).unwrap_or(missing));
-        values
-    }
-
-    /// Value `n` of each row.
-    fn nth<V: Copy>(&self, n: u64, missing: V, convert: fn(u32) -> V) -> Vec<V> {
-        self.each(missing, |column, range| {
-            let mut value = [0];
-            range.contains(&(range.start + n)).then(|| column.copy_to(range.start + n, &mut value))?;
-            Some(convert(value[0]))
-        })
-    }
-
-    fn ids<T: Integer>(&self, width: usize, pad: T, batch: &mut Batch<T>) -> Vec<T> {
-        let mut ids = batch.filled(self.height * width, pad);
-        for (row, (column, range)) in ids.chunks_exact_mut(width).zip(self.cells) {
-            column.copy_to(range.start, &mut row[..(range.end - range.start) as usize]);
-        }
-        ids
-    }
-
-    /// True for all but `fewer` of each row's values.
-    fn mask(&self, width: usize, fewer: usize) -> Vec<bool> {
-        let mut mask = vec![false; self.height * width];
-        mask.chunks_exact_mut(width)
-            .zip(self.lengths())
-            .for_each(|(row, len)| row[..len.saturating_sub(fewer)].fill(true));
-        mask
-    }
-
-    /// The width of the decoder's arrays, then its inputs, targets and mask, given the padded target `ids`.
-    fn for_decoder<T: Integer>(
-        &self,
-        ids: &[T],
-        pad: T,
-        decoder: Decoder,
-        batch: &mut Batch<T>,
-    ) -> (usize, [Values<T>; 3]) {
-        // A start marker is given, never predicted.
-        let (full_width, given) = (ids.len() / self.height, usize::from(decoder.start.is_none()));
-        let width = (full_width - given).max(1);
-        let [mut inputs, mut targets] =
-            [pad, IGNORE.into()].map(|value| batch.filled(self.height * width, value));
-        let rows = inputs.chunks_exact_mut(width).zip(targets.chunks_exact_mut(width));
-        for (((inputs, targets), ids), len) in rows.zip(ids.chunks_exact(full_width)).zip(self.lengths()) {
-            if len > given {
-                inputs[0] = T::from_id(decoder.start.unwrap_or(0));
-                inputs[1 - given..len - given].copy_from_slice(&ids[..len - 1]);
-                targets[..len - given].copy_from_slice(&ids[given..len]);
-            }
-        }
-        (width, [Values::Ids(inputs), Values::Ids(targets), Values::Mask(self.mask(width, given))])
     }
 }

@@ -87,18 +87,18 @@ impl Source {
 
 impl Row<'_> {
     /// Asks the system to start reading the row's values.
-    pub fn prefetch(self) {
+    pub fn read_ahead(self) {
         let split = &self.source.split;
         match &self.source.layout {
             Layout::Windows(windows) => {
                 let inputs = windows.inputs(self.index);
-                split.tokens().prefetch(inputs.start..inputs.end + 1);
+                split.tokens().read_ahead(inputs.start..inputs.end + 1);
             }
             // A damaged offset is reported when the row is built.
             Layout::Padded(_) => split.columns().iter().for_each(|column| {
-                column.prefetch(column.range(self.index).unwrap_or_default());
+                column.read_ahead(column.range(self.index).unwrap_or_default());
             }),
-            Layout::Packed(packing) => packing.pieces(self, |piece, _| split.tokens().prefetch(piece)),
+            Layout::Packed(packing) => packing.pieces(self, |piece, _| split.tokens().read_ahead(piece)),
         }
     }
 }

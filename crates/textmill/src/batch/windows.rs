@@ -1,13 +1,17 @@
 //! Running text in rows of one length: `windows`, `eval_windows` and `bptt`.
 
+use std::hint::black_box;
 use std::ops::Range;
 
-use super::arrays::append;
+use fearless_simd::{Level, dispatch};
+
 use super::batches::{Tail, too_short};
 use super::options::{Ranks, at_least_one, shape};
 use super::order::Order;
 use super::source::{Layout, Row, Source};
 use super::{Batch, Batches, IGNORE, Integer, Options, Values};
+use crate::prefetch::prefetch;
+use crate::store::Ids;
 use crate::{Error, Result, Split};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -132,12 +136,7 @@ impl Windows {
     pub fn build<T: Integer>(&self, source: &Source, rows: &[Row], height: usize, batch: &mut Batch<T>) {
         let len = height * self.length as usize;
         let (mut inputs, mut targets) = (batch.buffer(len), batch.buffer(len));
-        for row in rows {
-            let Layout::Windows(windows) = &row.source.layout else { unreachable!("a mix has one layout") };
-            let (tokens, Range { start, end }) = (row.source.split.tokens(), windows.inputs(row.index));
-            append(&mut inputs, tokens, start..end);
-            append(&mut targets, tokens, start + 1..end + 1);
-        }
+        copy_rows(rows, &mut inputs, &mut targets);
         let (mut shape, mut mask) = ([height, self.length as usize], None);
         match self.cut {
             Cut::Whole { .. } => {}
@@ -165,6 +164,49 @@ impl Windows {
             batch.push("mask", &shape, Values::Mask(mask));
         }
     }
+}
+
+/// Appends each row's inputs and targets.
+fn copy_rows<T: Integer>(rows: &[Row], inputs: &mut Vec<T>, targets: &mut Vec<T>) {
+    let places = Vec::from_iter(rows.iter().map(|row| {
+        let Layout::Windows(windows) = &row.source.layout else { unreachable!("a mix has one layout") };
+        let (tokens, Range { start, end }) = (row.source.split.tokens(), windows.inputs(row.index));
+        let ids = tokens.rest_of_shard(start);
+        prefetch(ids.bytes(), 0);
+        (tokens, start..end + 1, ids)
+    }));
+    for (index, (tokens, range, ids)) in places.iter().enumerate() {
+        let next = places.get(index + 1).map_or(*ids, |next| next.2).bytes();
+        let len = (range.end - range.start) as usize;
+        let joined = (ids.len() < len).then(|| tokens.to_vec(range.clone()));
+        dispatch!(Level::new(), _simd => match joined.as_deref().map_or(*ids, Ids::U32) {
+            Ids::U16(ids) => copy_row(&ids[..len], next, inputs, targets),
+            Ids::U32(ids) => copy_row(&ids[..len], next, inputs, targets),
+        });
+    }
+}
+
+/// Asks for the `next` row a cache line at a time between the writes, which hides the wait for memory. Asking
+/// for all of it at once measured 1.3 to 3 times as slow.
+#[inline(always)]
+fn copy_row<S: Copy + Into<u32>, T: Integer>(
+    ids: &[S],
+    next: &[u8],
+    inputs: &mut Vec<T>,
+    targets: &mut Vec<T>,
+) {
+    const CHUNK: usize = 16;
+    let widen = |&id: &S| T::from_id(id.into());
+    let (input_chunks, last_inputs) = ids[..ids.len() - 1].as_chunks::<CHUNK>();
+    // Seeing that the two overlap, the compiler would share their loads and take the vectors apart to do it.
+    let (target_chunks, last_targets) = black_box(&ids[1..]).as_chunks::<CHUNK>();
+    for (index, (input_chunk, target_chunk)) in input_chunks.iter().zip(target_chunks).enumerate() {
+        prefetch(next, index * CHUNK * size_of::<S>() + 64);
+        inputs.extend_from_slice(&input_chunk.map(|id| widen(&id)));
+        targets.extend_from_slice(&target_chunk.map(|id| widen(&id)));
+    }
+    inputs.extend(last_inputs.iter().map(widen));
+    targets.extend(last_targets.iter().map(widen));
 }
 
 fn transposed<T: Copy>(values: &[T], [height, width]: [usize; 2]) -> Vec<T> {

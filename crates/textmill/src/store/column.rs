@@ -38,7 +38,15 @@ macro_rules! id_types {
 }
 id_types!(u16, u32, i32, i64);
 
-impl Ids<'_> {
+impl<'a> Ids<'a> {
+    #[inline]
+    pub(crate) fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::U16(ids) => bytemuck::cast_slice(ids),
+            Self::U32(ids) => bytemuck::cast_slice(ids),
+        }
+    }
+
     /// The number of ids.
     pub fn len(self) -> usize {
         match self {
@@ -106,6 +114,7 @@ struct Shard {
 }
 
 impl Shard {
+    #[inline]
     fn ends(&self) -> &[u64] {
         &bytemuck::cast_slice(&self.offsets[npy::HEADER_LEN..])[1..]
     }
@@ -176,6 +185,21 @@ impl StoredColumn {
         )
     }
 
+    /// The values from `start` to the end of the shard that holds it. There are none past the column's end.
+    #[inline]
+    pub(crate) fn rest_of_shard(&self, start: u64) -> Ids<'_> {
+        let Some(shard) = self.shards.get(self.shards.partition_point(|shard| shard.values.end <= start))
+        else {
+            return Ids::U16(&[]);
+        };
+        let bytes =
+            &shard.ids[npy::HEADER_LEN + (start - shard.values.start) as usize * self.info.dtype.width()..];
+        match self.info.dtype {
+            Dtype::U16 => Ids::U16(bytemuck::cast_slice(bytes)),
+            Dtype::U32 | Dtype::F32 => Ids::U32(bytemuck::cast_slice(bytes)),
+        }
+    }
+
     /// Fills `to` with the values from `start` on. Panics if there are too few.
     pub fn copy_to<T: Id>(&self, start: u64, to: &mut [T]) {
         self.slices(start..start + to.len() as u64).fold(0, |done, ids| {
@@ -192,7 +216,7 @@ impl StoredColumn {
     }
 
     /// Asks the system to start reading the values in `range`, and returns at once.
-    pub(crate) fn prefetch(&self, range: Range<u64>) {
+    pub(crate) fn read_ahead(&self, range: Range<u64>) {
         let first = self.shards.partition_point(|shard| shard.values.end <= range.start);
         #[cfg(unix)]
         for (shard, ids) in self.shards[first..].iter().zip(self.slices(range.clone())) {
@@ -207,7 +231,22 @@ impl StoredColumn {
     }
 
     /// Where record `index` lies among the values.
+    #[inline]
     pub fn range(&self, index: u64) -> Result<Range<u64>> {
+        if let Some(shard) = self.shards.get(self.shards.partition_point(|shard| shard.records.end <= index))
+            && let Some(before) = (index - shard.records.start).checked_sub(1)
+            && let [start, end] = shard.ends()[before as usize..][..2]
+            && start <= end
+            && end <= shard.values.end - shard.values.start
+        {
+            return Ok(shard.values.start + start..shard.values.start + end);
+        }
+        self.range_across_shards(index)
+    }
+
+    /// For the first record of a shard, which may begin in an earlier one, and for errors.
+    #[cold]
+    fn range_across_shards(&self, index: u64) -> Result<Range<u64>> {
         if index >= self.records() {
             return Err(Error::argument(format!("there is no record {index} among {}", self.records())));
         }

@@ -75,8 +75,8 @@ proptest! {
 
     #[test]
     fn every_record_is_in_one_row_or_counted(
-        lengths in prop::collection::vec((0..9usize, 0..9usize), 1..330), size in 1..4usize,
-        rows_or_tokens in prop_oneof![(1..4usize).prop_map(Size::Rows), (8..60usize).prop_map(Size::MaxTokens)],
+        lengths in prop::collection::vec((0..9usize, prop_oneof![0..9usize, 0..40usize]), 1..330), size in 1..4usize,
+        rows_or_tokens in prop_oneof![(1..4usize).prop_map(Size::Rows), (40..160usize).prop_map(Size::MaxTokens)],
         shuffle: bool, bucket: Option<bool>,
     ) {
         let (train, options) = (pairs(&lengths), Options { shuffle: Some(shuffle), bucket, ..Options::default() });

@@ -9,7 +9,7 @@ proptest! {
 
     #[test]
     fn windows_are_whole_distinct_and_accounted_for(
-        tokens in 1..150usize, batch_size in 1..4usize, length in 1..9usize, stride in 1..12usize, size in 1..4usize,
+        tokens in 1..400usize, batch_size in 1..4usize, length in 1..50usize, stride in 1..12usize, size in 1..4usize,
     ) {
         let (train, options) = (counting(&[tokens]), Options { stride: Some(stride), ..Options::default() });
         let starts = Vec::from_iter((0..tokens.saturating_sub(length)).step_by(stride));
@@ -94,10 +94,10 @@ proptest! {
 #[test]
 fn ids_over_16_bits() {
     let train = prepared(&[70_000]);
-    let windows = train.windows(1, 3, &Options { stride: Some(69_996), ..in_order() }).unwrap();
+    let windows = train.windows(1, 20, &Options { stride: Some(69_979), ..in_order() }).unwrap();
     let mut narrow = Batch::<i32>::default();
     windows.fill(1, &mut narrow).unwrap();
-    assert_eq!(narrow.ids("targets"), [69_997, 69_998, 69_999]);
+    assert_eq!(narrow.ids("targets"), Vec::from_iter(69_980..70_000));
 }
 
 #[test]
