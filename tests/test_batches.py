@@ -234,3 +234,54 @@ def test_ptb_against_numpy(adopt):
     for batch_size, stride in [(1, 128), (3, 50), (64, 127)]:
         scored = [y[mask] for _, y, mask in test.eval_windows(batch_size, 128, stride=stride)]
         assert np.array_equal(np.concatenate(scored), test.tokens[1:])
+
+
+def rows_with_records(split, batches):
+    """Each real row of each batch beside its record. Every record must come once."""
+    seen = []
+    for batch in batches:
+        for row, index in enumerate(batch["row_index"].tolist()):
+            seen.append(index)
+            yield {name: array[row].tolist() for name, array in batch.items()}, split[index]
+    assert sorted(seen) == list(range(len(split)))
+
+
+def real(row, name, mask=None):
+    return list(itertools.compress(row[name], row[mask or f"{name}_mask"]))
+
+
+def test_multi30k_by_tokens(shared):
+    assert textmill.fetch("multi30k", from_=shared / "data/multi30k") == []
+    train = textmill.prepare("multi30k")["train"]
+    batches = train.padded(max_tokens=4096)
+    masks = [batch[name] for batch in batches for name in ("source_mask", "target_mask")]
+    assert max(mask.size for mask in masks) <= 4096
+    assert sum((~mask).sum() for mask in masks) < 0.05 * sum(mask.sum() for mask in masks)
+    for row, record in rows_with_records(train, batches):
+        assert real(row, "source") == record["source"].tolist()
+        assert real(row, "decoder_inputs", "decoder_mask") == record["target"][:-1].tolist()
+        assert real(row, "decoder_targets", "decoder_mask") == record["target"][1:].tolist()
+
+
+def test_real_tags(shared):
+    columns = ["tokens", "upos", "xpos"]
+    valid = textmill.prepare(shared / "data/udpos/en-ud-v2.zip", format="conll", columns=columns)["valid"]
+    for row, record in rows_with_records(valid, valid.padded(32)):
+        assert row["upos"][: row["tokens_lengths"]] == record["upos"].tolist()
+    assert sum(batch["xpos_mask"].sum() for batch in valid.padded(32)) == 25_148
+
+
+def test_real_labels(shared):
+    corpus = textmill.prepare(shared / "data/sst2", field="sentence", label="label")
+    for row, record in rows_with_records(corpus["valid"], corpus["valid"].padded(32)):
+        assert (real(row, "sentence"), row["label"]) == (record["sentence"].tolist(), record["label"])
+    assert all((batch.get("label", np.array(-100)) == -100).all() for batch in corpus["test"].padded(32))
+
+
+def test_real_answers(shared):
+    train = textmill.prepare(train=shared / "data/squad/cs224n-half/dev-v2.0.json", format="squad")["train"]
+    spans = []
+    for row, record in rows_with_records(train, train.padded(max_tokens=8192)):
+        spans.append([row["start_positions"], row["end_positions"]])
+        assert spans[-1] == [*record["answers"].tolist(), [-100, -100]][0]
+    assert spans.count([-100, -100]) == 3168
