@@ -10,7 +10,9 @@ from conftest import ROOT
 
 
 def run(*command):
-    return subprocess.run([*map(str, command)], stdout=subprocess.PIPE, text=True, check=True).stdout
+    # On a busy machine, threads that spin while they wait for each other take many times as long as one.
+    alone = os.environ | {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
+    return subprocess.check_output([*map(str, command)], text=True, env=alone)
 
 
 def figures(name, output):
