@@ -29,12 +29,9 @@ impl Recode<'_> {
     ) -> Result<()> {
         let (mut bos, mut eos) = (self.old.bos, self.old.eos);
         if let Some(table) = self.table {
-            for id in ids.values.iter_mut().chain(&mut bos).chain(&mut eos) {
-                let Some(&new) = table.get(*id as usize) else {
-                    return Err(damaged(job.corpus.path(), "an id is outside its vocabulary"));
-                };
-                *id = new;
-            }
+            let renumber = |id: &mut u32| table.get(*id as usize).map(|&new| *id = new);
+            let renumbered = ids.values.iter_mut().chain(&mut bos).chain(&mut eos).try_for_each(renumber);
+            renumbered.ok_or_else(|| damaged(job.corpus.path(), "an id is outside its vocabulary"))?;
         }
         if (bos, eos) == (self.before, self.after) {
             return Ok(());
