@@ -14,6 +14,7 @@ from harness import (
     WORK,
     Timing,
     measure,
+    mixed,
     prepare,
     print_header,
     print_row,
@@ -65,10 +66,10 @@ def megabytes(timing: Timing) -> str:
     return f"{sum(json.loads(timing.output)['files'].values()) / 1e6:.0f} MB"
 
 
-def beside_copying() -> dict[str, Timing]:
-    print_header("Format", "Output", "textmill", "`cp -r` of the output", "Share of its speed")
+def beside_copying(title: str, formats: list[str]) -> dict[str, Timing]:
+    print_header(title, "Output", "textmill", "`cp -r` of the output", "Share of its speed")
     timings = {}
-    for to in FORMATS:
+    for to in formats:
         timings[to] = ours = export(to, runs=7)
         copy = measure(["cp", "-r", "--reflink=never", OUT, PEER], 7, lambda: remove(PEER))
         print_row(to, megabytes(ours), ours, f"{copy.seconds:.3f} s", f"{copy.seconds / ours.seconds:.2f}")
@@ -101,7 +102,9 @@ def memory_at_size() -> None:
 
 if __name__ == "__main__":
     prepare(prose(), "--valid", WIKITEXT, runs=1)
-    beside_writers(beside_copying())
+    beside_writers(beside_copying("Prose", FORMATS))
+    prepare(mixed() / "corpus.txt", "--valid", WIKITEXT, runs=1)
+    beside_copying("Mixed", ["megatron", "fairseq", "npy"])
     memory_at_size()
     remove(OUT)
     start_cold()
