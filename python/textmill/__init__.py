@@ -15,6 +15,7 @@ from ._options import Options, ReadOptions
 from ._prepare import catalog, fetch, prepare
 from ._records import Column, Data, Records, load
 from ._split import Split, Tokens
+from ._vectors import Table, Vectors, vectors
 from ._vocab import Vocab
 
 __all__ = [
@@ -35,7 +36,9 @@ __all__ = [
     "Repeat",
     "Split",
     "StoreError",
+    "Table",
     "Tokens",
+    "Vectors",
     "Vocab",
     "__version__",
     "catalog",
@@ -44,4 +47,5 @@ __all__ = [
     "mix",
     "open",
     "prepare",
+    "vectors",
 ]

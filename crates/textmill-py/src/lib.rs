@@ -12,6 +12,8 @@ mod job;
 mod json;
 mod prepare;
 mod records;
+mod torchtext;
+mod vectors;
 mod vocab;
 
 #[pyo3::pymodule]
@@ -30,6 +32,10 @@ mod _native {
     use crate::prepare::{catalog, fetch, option_names, prepare};
     #[pymodule_export]
     use crate::records::{Data, Records, find_split, load};
+    #[pymodule_export]
+    use crate::torchtext::{TokenIds, basic_english, download, ranked_tokens};
+    #[pymodule_export]
+    use crate::vectors::Vectors;
     #[pymodule_export]
     use crate::vocab::Vocab;
 

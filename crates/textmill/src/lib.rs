@@ -36,6 +36,7 @@ pub mod read;
 pub mod records;
 pub mod store;
 pub mod tokenize;
+pub mod vectors;
 
 pub use batch::{Batch, Batches, mix};
 pub use cat::cat;

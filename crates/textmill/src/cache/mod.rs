@@ -41,6 +41,8 @@ pub enum Bucket {
     Stores,
     /// Splits that `load` has parsed.
     Records,
+    /// Word vectors that have been parsed.
+    Vectors,
     /// Which store, or which splits, came of which files and options.
     Seen,
 }
@@ -53,6 +55,7 @@ impl Bucket {
             Self::Partial => "partial-v1",
             Self::Stores => "stores-v1",
             Self::Records => "records-v1",
+            Self::Vectors => "vectors-v1",
             Self::Seen => "seen-v1",
         }
     }

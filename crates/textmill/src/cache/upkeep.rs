@@ -10,8 +10,8 @@ use super::{Bucket, Cache, IN_USE, Label};
 use crate::catalog::is_same_name;
 use crate::{Error, Result, printable};
 
-const LISTED: [Bucket; 5] =
-    [Bucket::Downloads, Bucket::Adopted, Bucket::Partial, Bucket::Stores, Bucket::Records];
+const LISTED: [Bucket; 6] =
+    [Bucket::Downloads, Bucket::Adopted, Bucket::Partial, Bucket::Stores, Bucket::Records, Bucket::Vectors];
 
 /// Something that the cache holds.
 #[derive(Clone, Debug, Serialize)]
@@ -36,7 +36,7 @@ struct Seen {
 }
 
 impl Cache<'_> {
-    /// The downloads, adopted files, partial downloads, stores and records, in that order and then by name.
+    /// The downloads, adopted files, partial downloads, stores, records and vectors, in that order and then by name.
     pub fn list(&self) -> Result<Vec<Entry>> {
         let seen = self.seen()?;
         let mut entries = Vec::new();

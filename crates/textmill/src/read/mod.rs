@@ -36,6 +36,7 @@ mod table;
 mod tests;
 mod text;
 mod values;
+pub(crate) mod vectors;
 
 pub(crate) use self::anchored::Sources;
 pub(crate) use self::block::Block;

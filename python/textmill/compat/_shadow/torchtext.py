@@ -15,9 +15,14 @@ class Alias(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         left_out.refuse(module.__name__)
-        sys.modules[module.__name__] = import_module(f"textmill.compat.{module.__name__}")
+        ours = import_module(f"textmill.compat.{module.__name__}").__name__
+        # Its submodules too: importing `vocab.vocab` later would put it in place of the function `vocab`.
+        for name in [name for name in sys.modules if f"{name}.".startswith(f"{ours}.")]:
+            sys.modules[name.removeprefix("textmill.compat.")] = sys.modules[name]
 
 
 left_out = import_module("textmill.compat.torchtext._left_out")
 sys.meta_path.insert(0, Alias())
 sys.modules["torchtext"] = import_module("textmill.compat.torchtext")
+# Lets torch.load take a saved vocabulary after a bare `import torchtext`.
+import_module("torchtext.vocab")
