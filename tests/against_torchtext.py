@@ -125,6 +125,12 @@ def test_calls_on_a_vocab(calls):
     agree(results)
 
 
+def test_scripting_is_refused():
+    """Here, since current PyTorch has no TorchScript."""
+    with pytest.raises(NotImplementedError, match="TorchScript"):
+        torch.jit.script(ours.transforms.Sequential(ours.transforms.Truncate(1)))
+
+
 def test_what_torchtext_saved_is_loaded():
     """In this environment, and in that of $TEXTMILL_NEW_PYTHON, which may have a current PyTorch."""
     vocab = torchtext.vocab.vocab({"a": 1, "é": 1})

@@ -25,8 +25,6 @@ def test_a_vocab_is_a_module():
     v.register_forward_hook(lambda module, tokens, ids: ids * 2)
     assert T.Sequential(v, T.ToTensor())(["b"]).tolist() == [1, 1]
     assert v.lookup_tokens(torch.tensor([1, 0])) == ["b", "a"]
-    with pytest.raises(NotImplementedError, match="TorchScript"):
-        torch.jit.script(v)
 
 
 def test_transforms():
