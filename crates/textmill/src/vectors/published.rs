@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use crate::catalog::{File, Recipe, Split};
+use crate::catalog::{File, Recipe};
 
 #[derive(Deserialize)]
 struct Published {
@@ -57,23 +57,7 @@ pub(super) fn find(name: &str) -> Option<(Recipe, Option<String>)> {
 }
 
 fn recipe(name: &str, file: File) -> Recipe {
-    let files = vec![file.name.clone()];
-    Recipe {
-        name: name.into(),
-        description: String::new(),
-        licence: String::new(),
-        citation: String::new(),
-        homepage: None,
-        vocab_size: None,
-        options: crate::Options::default(),
-        splits: vec![Split {
-            name: "all".into(),
-            files,
-            bytes: None,
-            columns: None,
-            records: None,
-            tokens: None,
-        }],
-        files: vec![file],
-    }
+    let split = serde_json::json!({ "name": "all", "files": [file.name] });
+    serde_json::from_value(serde_json::json!({ "name": name, "files": [file], "splits": [split] }))
+        .expect("a recipe needs no other key")
 }
