@@ -171,7 +171,9 @@ ROWS = [st.lists(items, max_size=3) for items in (IDS, st.sampled_from(["1", "22
 @settings(max_examples=200)
 @given(st.one_of(*ROWS, *map(st.lists, ROWS), TOKENS, st.tuples(IDS)), st.none() | IDS, st.booleans())
 def test_functional(input, number, begin):
-    agree(lambda t: t.transforms.ToTensor(number, torch.int32)(input))
+    # With no padding and an empty first row, torchtext drops the other rows' ids.
+    if number is not None or input[:1] != [[]]:
+        agree(lambda t: t.transforms.ToTensor(number, torch.int32)(input))
     agree(lambda t: t.transforms.Truncate(number or 0)(input))
     agree(lambda t: t.transforms.AddToken(number, begin)(input))
     agree(lambda t: t.transforms.AddToken("<s>", begin)(input))

@@ -44,7 +44,7 @@ def test_transforms():
     with pytest.raises(RuntimeError, match="'odd' is not among"):
         labels(["pos", "odd"])
     with pytest.raises(ValueError, match="padding_value"):
-        T.ToTensor()([[1], [1, 2]])
+        T.ToTensor()([[], [1, 2]])
     with pytest.raises(ImportError, match="tokenizers"):
         _ = T.BERTTokenizer
 
