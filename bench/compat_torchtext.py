@@ -3,6 +3,7 @@
 The environment is the one that scripts/compare-torchtext makes, and is lent this one's textmill.
 """
 
+import gc
 import os
 import shutil
 import sys
@@ -35,6 +36,7 @@ def fastest(job: Callable[[Any], Any], setup: Callable[[], Any], runs: int) -> t
     times = []
     for _ in range(runs):
         result, given = None, setup()
+        gc.collect()  # Or the job would pay for collecting what the setup made.
         start = time.perf_counter()
         result = job(given)
         times.append(time.perf_counter() - start)

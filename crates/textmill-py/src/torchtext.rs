@@ -68,16 +68,39 @@ pub fn ranked_tokens<'py>(items: &Bound<'py, PyAny>, min_count: u64) -> PyResult
 /// Ids by token. Each is kept as a Python int, so that a look-up makes no object.
 #[pyclass(module = "textmill._native")]
 #[derive(Default)]
-pub struct TokenIds(foldhash::HashMap<Box<str>, Py<PyAny>>);
+pub struct TokenIds {
+    short: foldhash::HashMap<u128, Py<PyAny>>,
+    long: foldhash::HashMap<Box<str>, Py<PyAny>>,
+}
+
+/// A short token's bytes and its length plus one, so that comparing two takes no loop. Zeros for a long token.
+type Key = [u8; 16];
+
+#[inline]
+fn fill(key: &mut Key, token: &str) {
+    if let Some(start) = key[..15].get_mut(..token.len()) {
+        start.copy_from_slice(token.as_bytes());
+        key[15] = token.len() as u8 + 1;
+    }
+}
+
+fn short_key(token: &str) -> Option<u128> {
+    let mut key = Key::default();
+    fill(&mut key, token);
+    (key[15] > 0).then(|| u128::from_ne_bytes(key))
+}
 
 impl TokenIds {
-    #[inline]
+    fn get(&self, token: &str) -> Option<&Py<PyAny>> {
+        short_key(token).map_or_else(|| self.long.get(token), |key| self.short.get(&key))
+    }
+
     fn find<'a>(
         &'a self,
         token: &Bound<'_, PyAny>,
         default: Option<&'a Py<PyAny>>,
     ) -> PyResult<&'a Py<PyAny>> {
-        self.0.get(text(token)?).or(default).ok_or_else(|| {
+        self.get(text(token)?).or(default).ok_or_else(|| {
             PyRuntimeError::new_err(format!(
                 "Token {token:?} not found and default index is not set\n\
                  hint: call vocab.set_default_index(vocab['<unk>'])"
@@ -94,18 +117,21 @@ impl TokenIds {
     }
 
     fn __len__(&self) -> usize {
-        self.0.len()
+        self.short.len() + self.long.len()
     }
 
     fn __contains__(&self, token: &Bound<'_, PyAny>) -> PyResult<bool> {
-        Ok(self.0.contains_key(text(token)?))
+        Ok(self.get(text(token)?).is_some())
     }
 
     /// Gives `tokens` the ids from `first` on.
     fn number(&mut self, tokens: &Bound<'_, PyList>, first: usize) -> PyResult<()> {
-        self.0.reserve((first + tokens.len()).saturating_sub(self.0.len()));
         for (id, token) in (first..).zip(tokens) {
-            self.0.insert(text(&token)?.into(), id.into_pyobject(tokens.py())?.into_any().unbind());
+            let (token, id) = (text(&token)?, id.into_pyobject(tokens.py())?.into_any().unbind());
+            match short_key(token) {
+                Some(key) => self.short.insert(key, id),
+                None => self.long.insert(token.into(), id),
+            };
         }
         Ok(())
     }
@@ -119,9 +145,17 @@ impl TokenIds {
         tokens: &Bound<'py, PyList>,
         default: Option<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyList>> {
-        let mut ids = Vec::with_capacity(tokens.len());
-        for token in tokens {
-            ids.push(self.find(&token, default.as_ref())?);
+        // In loops of their own, the look-ups wait for memory side by side.
+        let mut keys = vec![Key::default(); tokens.len()];
+        for (key, token) in keys.iter_mut().zip(tokens) {
+            fill(key, text(&token)?);
+        }
+        let mut ids = Vec::with_capacity(keys.len());
+        for (index, &key) in keys.iter().enumerate() {
+            ids.push(match self.short.get(&u128::from_ne_bytes(key)) {
+                Some(id) => id,
+                None => self.find(&tokens.get_item(index)?, default.as_ref())?,
+            });
         }
         PyList::new(tokens.py(), ids)
     }
