@@ -1,6 +1,7 @@
 """The stand-ins for MLX and Paddle beside the originals: one call in a fresh process, after imports."""
 
 import io
+import os
 import sys
 import tarfile
 from collections import Counter
@@ -68,6 +69,8 @@ def compare(ours: str, file: str, arguments: str, result: str) -> None:
     print_row(f"`{ours}`", f"{theirs:.2f} s", *cells)
 
 
+# OpenBLAS's threads spin for 0.1 s after NumPy is imported, and would take a core from the call.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 print_header("Call", "Original", "First call", "Later calls")
 compare("mlx.wikitext", "mlx_datasets.py", f"'2', {str(SHARED / 'data')!r}", WORDS)
 compare(
