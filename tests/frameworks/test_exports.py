@@ -13,6 +13,7 @@ import pytest
 import torch
 from tensorboard.compat.tensorflow_stub import errors, pywrap_tensorflow
 from tfrecord.example_pb2 import Example
+from tokenizers import Tokenizer
 from trainers import Dictionary, TokenTextEncoder, fairseq_data, infer_language_pair, megatron_data
 
 import textmill
@@ -26,6 +27,7 @@ LINES = [
     "madeupword0000 #fairseq:overwrite 12",
     "the end",
 ]
+GPT2_SIZE = 50_257
 WIDE = [" ".join(f"w{word}" for word in range(start, start + 700)) for start in range(0, 70_000, 700)]
 PAIRS = [{"source": f"ein Hund {n}", "target": "a dog " * n + "runs"} for n in range(12)]
 
@@ -57,9 +59,10 @@ def load_dataset(folder):
 
 def nanogpt(folder, column):
     tokens = listed(folder, column)
-    meta = pickle.loads((folder / "meta.pkl").read_bytes())
+    meta = pickle.loads((folder / "meta.pkl").read_bytes()) if len(tokens) != GPT2_SIZE else None
+    assert (folder / "meta.pkl").exists() == bool(meta)
     itos = dict(enumerate(tokens))
-    assert meta == {
+    assert not meta or meta == {
         "vocab_size": len(tokens),
         "itos": itos,
         "stoi": {token: id for id, token in itos.items()},
@@ -159,6 +162,36 @@ def test_pairs(read, joint):
 def test_wide_ids(read):
     corpus = textmill.prepare(WIDE, valid=WIDE[::9])
     assert exported(corpus, read) == framed(read, [line.split() for line in WIDE[::9]], [], ["<eos>"])
+
+
+MODELS = {
+    "bpe": ([], ["<eos>"]),
+    "openai-community/gpt2": ([], ["<|endoftext|>"]),
+    "google-bert/bert-base-cased": (["[CLS]"], ["[SEP]"]),
+    "FacebookAI/roberta-base": (["<s>"], ["</s>"]),
+}
+SENTENCES = ["The cat sat on the mat.", "", "Unbelievably, 12 tokenizers agreed!"]
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def subwords(request, tmp_path_factory):
+    """A store of subwords, and its markers."""
+    folder, size = tmp_path_factory.mktemp("subwords"), 270 if request.param == "bpe" else None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEXTMILL_CACHE", str(folder))
+        patch.delenv("TEXTMILL_OFFLINE", raising=False)
+        corpus = textmill.prepare(SENTENCES, valid=SENTENCES, tokenizer=request.param, vocab_size=size)
+    return corpus, MODELS[request.param]
+
+
+@pytest.mark.parametrize("read", READERS)
+def test_subwords(read, subwords):
+    corpus, markers = subwords
+    found = exported(corpus, read)
+    tokenizer = Tokenizer.from_file("text/tokenizer.json").compile()
+    ids = [tokenizer.encode(text, add_special_tokens=False).ids for text in SENTENCES]
+    assert [tokenizer.decode(record) for record in ids] == SENTENCES
+    assert found == framed(read, [list(map(tokenizer.id_to_token, record)) for record in ids], *markers)
 
 
 def test_llmc_holds_wide_ids_for_llama_3():
