@@ -43,6 +43,17 @@ def fastest(job: Callable[[Any], Any], setup: Callable[[], Any], runs: int) -> t
     return min(times), result
 
 
+def in_batches(vocab: Any, lines: list[str]) -> float:
+    """The time that `vocab` takes in a `collate_fn`, which has just split its lines."""
+    seconds = 0.0
+    for first in range(0, len(lines), 64):
+        batch = [line.split() for line in lines[first : first + 64]]
+        start = time.perf_counter()
+        list(map(vocab, batch))
+        seconds += time.perf_counter() - start
+    return seconds
+
+
 def compare(
     title: str,
     job: Callable[..., Any],
@@ -53,6 +64,10 @@ def compare(
     theirs, expected = fastest(lambda given: job(sys.modules["torchtext"], given), setup, runs)
     own, result = fastest(lambda given: job(ours, given), setup, runs)
     require(content(result) == content(expected), title)
+    report(title, theirs, own)
+
+
+def report(title: str, theirs: float, own: float) -> None:
     print_row(title, f"{theirs:.3f} s", f"{own:.3f} s", f"{theirs / own:.1f}x")
 
 
@@ -83,13 +98,17 @@ def main() -> None:
         split,
         lambda vocab: vocab.get_itos(),
     )
-    compare("`Vocab.__call__`", lambda t, tokens: list(map(vocabs[t], tokens)), split, list)
+    compare(
+        "`Vocab.__call__`, all lines at once", lambda t, tokens: list(map(vocabs[t], tokens)), split, list
+    )
+    theirs, own = (min(in_batches(vocab, lines) for _ in range(5)) for vocab in vocabs.values())
+    report("`Vocab.__call__`, 64 lines at a time", theirs, own)
     compare(
         "`Vectors`, first load",
         lambda t, _: t.vocab.Vectors(str(file), cache=parsed),
         empty_caches,
         lambda vectors: (vectors.stoi, vectors.vectors.numpy().tobytes()),
-        runs=1,
+        runs=2,
     )
 
 

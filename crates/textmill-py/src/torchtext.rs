@@ -39,7 +39,8 @@ fn list_of<'py, 'a>(
 
 #[inline]
 fn text<'a>(token: &'a Bound<'_, PyAny>) -> PyResult<&'a str> {
-    match token.cast::<PyString>() {
+    // Telling a subclass takes a call into Python.
+    match token.cast_exact::<PyString>().or_else(|_| token.cast::<PyString>()) {
         Ok(token) => token.to_str(),
         Err(_) => Err(PyTypeError::new_err(format!("a token is a str, not {}", token.get_type().name()?))),
     }
@@ -147,7 +148,12 @@ impl TokenIds {
     ) -> PyResult<Bound<'py, PyList>> {
         // In loops of their own, the look-ups wait for memory side by side.
         let mut keys = vec![Key::default(); tokens.len()];
-        for (key, token) in keys.iter_mut().zip(tokens) {
+        for (index, key) in keys.iter_mut().enumerate() {
+            // SAFETY: the index is in range, and no Python code runs to change the list while its item is
+            // borrowed. Counting references is slow. `one` is the safe twin.
+            let token = unsafe {
+                Borrowed::from_ptr(tokens.py(), pyo3::ffi::PyList_GetItem(tokens.as_ptr(), index as isize))
+            };
             fill(key, text(&token)?);
         }
         let mut ids = Vec::with_capacity(keys.len());
