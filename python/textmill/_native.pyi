@@ -30,8 +30,10 @@ __all__ = [
     "load",
     "main",
     "option_names",
+    "plan",
     "prepare",
     "ranked_tokens",
+    "step",
 ]
 
 VERSION: Final[str]
