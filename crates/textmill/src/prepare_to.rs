@@ -1,8 +1,8 @@
 //! Preparing and exporting in one call.
 
+use crate::prepare::prepare_if;
 use crate::{
     Context, Error, Export, ExportFormat, ExportOptions, Exported, Options, Prepared, Result, Source,
-    prepare_with,
 };
 
 /// Prepares a store in the cache, and exports it to the folder `options.out`.
@@ -17,8 +17,12 @@ pub fn prepare_to(
     let export =
         Export { to, out, overwrite: options.overwrite, threads: options.threads, options: export.clone() };
     export.check()?;
-    let prepared =
-        prepare_with(sources, &Options { out: None, overwrite: false, ..options.clone() }, context)?;
+    let prepared = prepare_if(
+        sources,
+        &Options { out: None, overwrite: false, ..options.clone() },
+        &|splits, size| to.check_fit(splits, size),
+        context,
+    )?;
     let exported = export.write(&prepared.corpus, context)?;
     Ok((prepared, exported))
 }

@@ -96,3 +96,17 @@ fn preparing_again_mends_a_damaged_store() {
         }
     }
 }
+
+#[test]
+fn an_export_that_cannot_fit_is_refused_before_the_text_is_read() {
+    let words = String::from_iter((0..70_000).map(|word| format!("w{word}\n")));
+    let sandbox = Sandbox::with(&[("words.txt", &words)]);
+    for (options, message) in
+        [("", "needs a valid split"), ("--vocab words.txt --valid-fraction 0.5", "16-bit ids")]
+    {
+        let ran = sandbox.run(&format!(
+            "printf 'a\\n\\377' > a.txt; textmill prepare a.txt {options} --to nanogpt --out o"
+        ));
+        assert!(ran.stderr.contains(message), "{ran:?}");
+    }
+}

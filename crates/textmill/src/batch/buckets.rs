@@ -70,12 +70,14 @@ impl Buckets {
     }
 }
 
+type SortedPool = (PoolName, Arc<[u64]>);
+
 /// For steps of a fixed number of rows: the epoch is cut into pools, each pool is sorted and cut into steps, and
 /// those are shuffled. Nothing is planned beyond the pool in use.
 #[derive(Default)]
 pub(super) struct Pools {
     /// The last even and odd pools, since reading ahead reaches into the next.
-    recent: [Mutex<Option<(PoolName, Arc<[u64]>)>>; 2],
+    recent: [Mutex<Option<SortedPool>>; 2],
 }
 
 #[derive(Clone, Copy, PartialEq)]

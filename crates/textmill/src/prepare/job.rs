@@ -19,6 +19,7 @@ pub(super) struct Job<'a> {
     pub vocab: VocabSource,
     pub shard_len: u64,
     pub threads: usize,
+    pub fit: Option<super::Fit<'a>>,
     /// The options as the manifest records them.
     pub recorded_options: Map<String, Value>,
 }
@@ -92,6 +93,7 @@ impl<'a> Job<'a> {
 
             shard_len: SHARD_LEN,
             threads: options.thread_count(),
+            fit: None,
             recorded_options: recorded.to_map()?,
         })
     }

@@ -52,8 +52,21 @@ pub fn prepare_with(
     options: &Options,
     context: &Context,
 ) -> Result<Prepared> {
+    prepare_if(sources, options, &|_, _| Ok(()), context)
+}
+
+/// Judges a store by its splits' names, and by the size of its vocabulary if that is known beforehand.
+pub(crate) type Fit<'a> = &'a (dyn Fn(&[&str], Option<usize>) -> Result<()> + Sync);
+
+/// As [`prepare_with`], refusing before any work what does not `fit`.
+pub(crate) fn prepare_if(
+    sources: impl IntoIterator<Item = impl Into<Source>>,
+    options: &Options,
+    fit: Fit,
+    context: &Context,
+) -> Result<Prepared> {
     let located = Located::new(sources.into_iter().map(Into::into).collect(), options, None, context)?;
-    let job = Job::new(&located.options, context)?;
+    let job = Job { fit: Some(fit), ..Job::new(&located.options, context)? };
     run(located, &job)
 }
 
@@ -113,6 +126,8 @@ fn build(
         None => Work::open(&aside.path().join(".work"), false)?,
     };
     let steps = Steps::new(&dataset, &plan, job, &work)?;
+    let splits = Vec::from_iter(dataset.splits.iter().map(|split| split.name.as_str()));
+    job.fit.map_or(Ok(()), |fit| fit(&splits, steps.vocab_size()))?;
     let leftovers = match elsewhere {
         Some(check) => check(&steps, &plan).map(|()| None)?,
         None => steps.start(settled).and_then(|()| steps.run()).map(Some)?,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::coder::Counts;
 use super::columns::{ColumnPlan, Content, Vocabs};
-use super::job::Job;
+use super::job::{Job, VocabSource};
 use super::lanes::{Lane, each_part};
 use super::numberings;
 use super::passes::{Finished, Pass, Passes, Scanned};
@@ -99,6 +99,13 @@ impl<'a> Steps<'a> {
             fixed,
             counted,
         })
+    }
+
+    /// The size of the text's vocabulary, if the options settle it.
+    pub fn vocab_size(&self) -> Option<usize> {
+        let job = self.passes.job;
+        let of_bpe = job.options.vocab_size.filter(|_| matches!(job.vocab, VocabSource::Bpe));
+        self.fixed[0].as_ref().and_then(Numbering::vocab).map(|vocab| vocab.len()).or(of_bpe)
     }
 
     fn scan_name(&self, part: usize) -> String {
