@@ -1,10 +1,10 @@
 //! Where a store goes, and what it may replace there.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use crate::cache::out::{check_nothing_else, check_replaceable, is_vacant, resolve};
 use crate::cache::{self, Aside, Bucket};
 use crate::store::Manifest;
 use crate::{Context, Corpus, Error, Options, Result};
@@ -18,13 +18,7 @@ pub(super) struct Target<'a> {
 
 impl<'a> Target<'a> {
     pub fn new(options: &Options, context: &'a Context) -> Self {
-        // A link to a folder stays, and the folder takes the store.
-        let resolve = |out: PathBuf| {
-            let is_indirect = out.is_symlink() || out.file_name().is_none();
-            if is_indirect { out.canonicalize() } else { std::path::absolute(&out) }.unwrap_or(out)
-        };
-        // Without its last slash, which would hide that it is a link.
-        let out = options.out.as_ref().map(|out| resolve(out.components().collect()));
+        let out = options.out.as_deref().map(resolve);
         Self { out, overwrite: options.overwrite, context }
     }
 
@@ -42,12 +36,12 @@ impl<'a> Target<'a> {
         let Some(out) = &self.out else { return Aside::new_in(&self.context.cache().bucket(Bucket::Stores)) };
         if let Some(existing) = existing_store(out)? {
             match self.overwrite {
-                true => check_nothing_else(out, &existing)?,
+                true => check_nothing_else(out, existing.files(), "store")?,
                 false if existing.options != *options => return Err(occupied(out)),
                 false => {}
             }
         }
-        check_replaceable(out)?;
+        check_replaceable(out, "store")?;
         Aside::new_in(out.parent().ok_or_else(|| Error::argument("--out needs the name of a folder"))?)
     }
 
@@ -63,7 +57,7 @@ impl<'a> Target<'a> {
                 if !is_same && !self.overwrite {
                     return Err(occupied(path));
                 }
-                check_nothing_else(path, &existing)?;
+                check_nothing_else(path, existing.files(), "store")?;
             }
             Ok(false)
         })?;
@@ -80,7 +74,7 @@ pub(super) fn work_beside(out: &Path) -> PathBuf {
 
 /// The manifest of the store in `out`; none if there is nothing there. Anything else is an error.
 fn existing_store(out: &Path) -> Result<Option<Manifest>> {
-    if out.symlink_metadata().is_err() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+    if is_vacant(out) {
         return Ok(None);
     }
     Manifest::read(out).map(Some).map_err(|cause| {
@@ -89,41 +83,7 @@ fn existing_store(out: &Path) -> Result<Option<Manifest>> {
     })
 }
 
-/// A store takes its folder's place, which would leave a shell in a deleted folder, and fails at a mount point.
-fn check_replaceable(out: &Path) -> Result<()> {
-    #[cfg(unix)]
-    let device = |path: &Path| path.metadata().ok().map(|meta| std::os::unix::fs::MetadataExt::dev(&meta));
-    #[cfg(not(unix))]
-    let device = |_: &Path| Some(0);
-    let Ok(real) = out.canonicalize() else { return Ok(()) };
-    let what = if Path::new(".").canonicalize().is_ok_and(|current| current == real) {
-        "the current folder"
-    } else if real.parent().and_then(device) != device(&real) {
-        "a mount point"
-    } else {
-        return Ok(());
-    };
-    Err(Error::argument(format!("--out cannot be {what}, since the store takes the folder's place"))
-        .with_hint(format!("name a folder in it, such as {}", out.join("store").display())))
-}
-
 fn occupied(out: &Path) -> Error {
     Error::store(format!("{} holds another store", out.display()))
         .with_hint("replace it with --overwrite, or choose another --out")
-}
-
-/// Replacing a store must not take with it what the user keeps beside its files.
-fn check_nothing_else(out: &Path, manifest: &Manifest) -> Result<()> {
-    let own: HashSet<_> = manifest.files().iter().map(|file| out.join(file)).collect();
-    for entry in walkdir::WalkDir::new(out) {
-        let entry = entry.map_err(Error::store)?;
-        if !entry.file_type().is_dir() && !own.contains(entry.path()) && entry.file_name() != ".DS_Store" {
-            return Err(Error::store(format!(
-                "replacing the store would delete {}, which is not part of it",
-                entry.path().display()
-            ))
-            .with_hint("move that away, or choose another --out"));
-        }
-    }
-    Ok(())
 }
