@@ -5,6 +5,7 @@ It needs 60 GB of disk, and deletes its large files. Name sections to run only t
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,7 @@ import isolated_ray
 
 SCRATCH = WORK / "scale"
 WIKITEXT_TOKENS = 2_088_628
+SAMPLE = 10_000
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -103,8 +105,11 @@ def threads() -> None:
 
 
 def ray() -> None:
+    lines = (mixed() / "corpus.jsonl").read_bytes().splitlines(keepends=True)
     for number in range(8):
-        shutil.copy(mixed() / "corpus.jsonl", SCRATCH / f"{number}.jsonl")
+        random.Random(number).shuffle(lines)
+        (SCRATCH / f"{number}.jsonl").write_bytes(b"".join(lines))
+    os.sync()
     subprocess.run([*isolated_ray.ISOLATED, sys.executable, __file__, "--isolated", gpt2()], check=True)
 
 
@@ -126,21 +131,21 @@ def ray_beside_datatrove(tokenizer: str) -> None:
         on_ray, same = min((timed("ray") for _ in range(3)), key=lambda run: run[0])
     require(same == corpus, "the fingerprint on Ray")
 
-    # datatrove gets one file a core, so that it ends in minutes.
+    # datatrove gets the start of one file a core, so that it ends soon.
     output = SCRATCH / "datatrove"
-    reader = JsonlReader(str(SCRATCH), glob_pattern=f"[0-{CORES - 1}].jsonl", recursive=False)
+    reader = JsonlReader(str(SCRATCH), glob_pattern=f"[0-{CORES - 1}].jsonl", recursive=False, limit=SAMPLE)
     writer = DocumentTokenizer(
         str(output), tokenizer_name_or_path=tokenizer, eos_token="<|endoftext|>", shuffle_documents=False
     )
     start = time.perf_counter()
     LocalPipelineExecutor([reader, writer], tasks=CORES, logging_dir=str(output / "logs")).run()
-    peer = (time.perf_counter() - start) / CORES
+    peer = (time.perf_counter() - start) / CORES * len(corpus["train"]) / 8 / SAMPLE
     theirs = min(output.glob("*.ds")).read_bytes()
     require(theirs == corpus["train"].tokens[: len(theirs) // 2].astype("<u2").tobytes(), "datatrove's ids")
     megabytes = (SCRATCH / "0.jsonl").stat().st_size / 1e6
     print_header("Job", "Local", "Ray, once started", "datatrove")
     print_row(
-        "GPT-2, mixed eight times",
+        "GPT-2, mixed in eight orders",
         *(f"{megabytes / each:.0f} MB/s" for each in (local / 8, on_ray / 8, peer)),
     )
 

@@ -11,8 +11,9 @@ from typing import Any
 
 from . import _native
 
-# More tasks than cores even out their ends; fewer spare reloading the plan and the tokenizer.
-TASKS_PER_CORE = 4
+# More tasks than cores even out their ends, but each loads the plan and the tokenizer and fills its caches.
+MAX_TASKS_PER_CORE = 4
+PARTS_PER_TASK = 16
 
 
 def _step(out: str, stage: str, parts: Sequence[int], threads: int | None) -> Exception | None:
@@ -52,7 +53,9 @@ def run(out: str, scan: Sequence[int], finish: Sequence[int]) -> None:
             raise errors[0]
 
     def over_parts(stage: str, parts: Sequence[int]) -> None:
-        count = min(len(parts), TASKS_PER_CORE * max(1, int(ray.cluster_resources().get("CPU", 1))))
+        cores = max(1, int(ray.cluster_resources().get("CPU", 1)))
+        per_core = min(max(len(parts) // (cores * PARTS_PER_TASK), 1), MAX_TASKS_PER_CORE)
+        count = min(len(parts), cores * per_core)
         wait([task.remote(out, stage, parts[first::count], 1) for first in range(count)])
 
     nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]

@@ -120,15 +120,12 @@ impl Input {
         matches!(&self.body, Body::Slice(slice) if slice.is_on_demand())
     }
 
-    /// Whether the bytes must be unzipped, downloaded or waited for.
-    pub fn is_slow_to_read(&self) -> bool {
-        !matches!(self.body, Body::Slice(_)) || self.is_remote()
-    }
-
     /// Whether the content can be read from any place, as it lies.
     pub fn lies_bare(&self) -> bool {
         let head = || peek(self.open_raw().ok()?).ok();
-        !self.is_slow_to_read() && head().is_some_and(|(head, _)| !is_compressed(&head))
+        matches!(self.body, Body::Slice(_))
+            && !self.is_remote()
+            && head().is_some_and(|(head, _)| !is_compressed(&head))
     }
 
     /// Where a member starts in its archive.

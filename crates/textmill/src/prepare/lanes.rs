@@ -8,9 +8,6 @@ use super::plan::Plan;
 use crate::parallel::{in_any_order, lock};
 use crate::{Context, Error, ErrorKind, Progress, Result, Step};
 
-/// One reader and one writer keep about this many threads busy.
-const THREADS_PER_PLAIN_PART: usize = 8;
-
 /// What a step may use for one part.
 pub(super) struct Lane<'a> {
     pub part: usize,
@@ -29,11 +26,14 @@ pub(super) fn each_part(
     step: impl Fn(&Lane) -> Result<()> + Sync,
 ) -> Result<()> {
     let inputs = |&part: &usize| &plan.parts[part].inputs;
-    // A compressed file is read by one thread, so the way to use more is to read more files. Streams go in turn.
-    let is_slow_to_read =
-        2 * parts.iter().map(inputs).filter(|inputs| inputs.is_packed()).count() > parts.len();
-    let lanes = if is_slow_to_read { job.threads } else { job.threads.div_ceil(THREADS_PER_PLAIN_PART) };
-    let lanes = if plan.is_repeatable && goes_on { lanes.min(parts.len()).max(1) } else { 1 };
+    // Parts side by side share no reader, writer or decompressor to wait for. Streams go in turn.
+    let lanes = if plan.is_repeatable && goes_on { job.threads.min(parts.len()).max(1) } else { 1 };
+    // Those that run together share the threads by their sizes.
+    let threads_for = |index: usize| {
+        let size = |part: &usize| inputs(part).size().unwrap_or(1).max(1) as f64;
+        let together: f64 = parts[index - index % lanes..].iter().take(lanes).map(size).sum();
+        ((job.threads as f64 * size(&parts[index]) / together).round() as usize).max(1)
+    };
     let meter = Arc::new(Meter {
         context: job.context.clone(),
         total: parts.iter().map(|part| inputs(part).size()).sum(),
@@ -44,9 +44,9 @@ pub(super) fn each_part(
     in_any_order(
         &mut vec![0; lanes],
         |part| Ok(waiting.next().map(|next| *part = *next).is_some()),
-        |&mut part, _| {
+        |&mut part, index| {
             let context = meter.clone().watch(inputs(&part).size());
-            match step(&Lane { part, threads: job.threads.div_ceil(lanes), context, tokens: &meter.tokens }) {
+            match step(&Lane { part, threads: threads_for(index as usize), context, tokens: &meter.tokens }) {
                 Err(error) if goes_on && error.kind() == ErrorKind::Input => {
                     lock(&failures).push((part, error));
                     job.context.check()

@@ -135,11 +135,6 @@ impl SplitInputs {
             || input.name.ends_with(".parquet")
     }
 
-    /// Whether getting at its text takes more than a read from the disk.
-    pub fn is_packed(&self) -> bool {
-        self.inputs.first().is_some_and(|input| self.is_packed_file(input) || input.is_slow_to_read())
-    }
-
     /// Its files' size in bytes, unless one is a stream.
     pub fn size(&self) -> Option<u64> {
         self.inputs.iter().chain(&self.targets).map(Input::size).sum()
