@@ -12,6 +12,7 @@ mod plain;
 mod rank;
 mod rules;
 mod scanner;
+mod slots;
 mod spaces;
 #[cfg_attr(not(feature = "subword"), path = "no_subword.rs")]
 pub(crate) mod subword;

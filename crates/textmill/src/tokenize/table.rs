@@ -9,6 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use foldhash::fast::RandomState;
 use memmap2::MmapMut;
 
+use super::slots::{Placing, huge_pages};
 use crate::Column;
 use crate::prefetch::prefetch;
 
@@ -72,25 +73,14 @@ impl Key {
         let mask = MASKS[len.min(INLINE + 1)];
         Self(!u64::from_le(low) & mask.0, !u32::from_le(high) & mask.1)
     }
-}
 
-/// Where a key is looked for first.
-#[derive(Clone, Copy)]
-struct Placing {
-    seeds: [u64; 2],
-    /// 64 less the bits of an index. Taking the hash's top bits makes growing a sequential copy.
-    shift: u32,
-}
-
-impl Placing {
     #[inline(always)]
-    fn home(self, key: Key) -> usize {
-        let product = u128::from(key.0 ^ self.seeds[0]) * u128::from(u64::from(key.1) ^ self.seeds[1]);
-        ((product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize
+    fn home(self, placing: Placing) -> usize {
+        placing.home(self.0, self.1.into())
     }
 }
 
-/// Slots on the heap, or for a large table on huge pages, which spare most of its page faults and TLB misses.
+/// Slots on the heap, or for a large table on huge pages.
 enum Slots {
     Small(Vec<Slot>),
     Large(MmapMut),
@@ -99,12 +89,8 @@ enum Slots {
 impl Slots {
     fn zeroed(len: usize) -> Self {
         let bytes = len * size_of::<Slot>();
-        match (bytes >= 2 << 20).then(|| MmapMut::map_anon(bytes)) {
-            Some(Ok(map)) => {
-                #[cfg(target_os = "linux")]
-                let _ = map.advise(memmap2::Advice::HugePage);
-                Self::Large(map)
-            }
+        match (bytes >= 2 << 20).then(|| huge_pages(bytes)) {
+            Some(Ok(map)) => Self::Large(map),
             _ => Self::Small(vec![Slot::zeroed(); len]),
         }
     }
@@ -169,10 +155,7 @@ impl WordTable {
     pub fn new(text_len: usize) -> Self {
         let len = text_len.clamp(16, 1 << 17).next_power_of_two();
         let hasher = RandomState::default();
-        let placing = Placing {
-            seeds: [hasher.hash_one(0u8), hasher.hash_one(1u8) | 1 << 63],
-            shift: 64 - len.ilog2(),
-        };
+        let placing = Placing::new(&hasher, len);
         Self { slots: Slots::zeroed(len), placing, hasher, words: Column::default(), batch: Batch::default() }
     }
 
@@ -191,7 +174,7 @@ impl WordTable {
         let (slots, placing, first) = (&*self.slots.get(), self.placing, ids.len());
         let word = |index: usize| &text[starts[index] as usize..ends[index] as usize];
         let probe = |key: Key| {
-            let home = placing.home(key);
+            let home = key.home(placing);
             prefetch(slots, home);
             Probe { low: key.0, high: key.1, home: home as u32 }
         };
@@ -247,7 +230,7 @@ impl WordTable {
         let slots = self.slots.get();
         let is_word =
             |slot: Slot| slot.key() == key && (key.1 != LONG || self.words.get(slot.id as usize) == word);
-        let at = search(slots, self.placing.home(key), is_word);
+        let at = search(slots, key.home(self.placing), is_word);
         if !slots[at].is_empty() {
             return slots[at].id;
         }
@@ -269,10 +252,10 @@ impl WordTable {
         let doublings = if self.slots.get().len() < LARGE { 2 } else { 1 };
         let len = self.slots.get().len() << doublings;
         let mut old = std::mem::replace(&mut self.slots, Slots::zeroed(len));
-        self.placing.shift -= doublings;
+        self.placing = Placing::new(&self.hasher, len);
         let slots = self.slots.get();
         for &slot in old.get().iter().filter(|slot| !slot.is_empty()) {
-            slots[search(slots, self.placing.home(slot.key()), |_| false)] = slot;
+            slots[search(slots, slot.key().home(self.placing), |_| false)] = slot;
         }
     }
 }

@@ -15,6 +15,7 @@ use memmap2::MmapMut;
 
 use crate::parallel::lock;
 use crate::prefetch::prefetch;
+use crate::tokenize::slots::{Placing, huge_pages};
 use crate::{Error, Result};
 
 /// The slots in each table in turn. The last takes 128 MiB, and its spill half as much.
@@ -63,6 +64,12 @@ impl Key {
         let key = !bytes & MASKS[len];
         Self(key as u64, (key >> 64) as u64 | (stage as u64) << 56)
     }
+
+    /// Where it is looked for first: the two slots of one cache line.
+    #[inline(always)]
+    fn home(self, placing: Placing) -> usize {
+        placing.home(self.0, self.1) & !1
+    }
 }
 
 /// Zeroed memory, which costs nothing until it is touched.
@@ -70,10 +77,7 @@ struct Words(MmapMut);
 
 impl Words {
     fn new(len: usize) -> Result<Self> {
-        let mut map =
-            MmapMut::map_anon(8 * len).map_err(|cause| Error::store(format!("no memory: {cause}")))?;
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
+        let mut map = huge_pages(8 * len).map_err(|cause| Error::store(format!("no memory: {cause}")))?;
         debug_assert!(map.as_mut_ptr().cast::<AtomicU64>().is_aligned());
         Ok(Self(map))
     }
@@ -89,22 +93,6 @@ impl Words {
 struct Spill {
     words: Words,
     used: AtomicUsize,
-}
-
-/// Where a key is looked for first: the two slots of one cache line.
-#[derive(Clone, Copy)]
-struct Placing {
-    seeds: [u64; 2],
-    /// 64 less the bits of an index. Taking the hash's top bits makes growing a sequential copy.
-    shift: u32,
-}
-
-impl Placing {
-    #[inline(always)]
-    fn home(self, key: Key) -> usize {
-        let product = u128::from(key.0 ^ self.seeds[0]) * u128::from(key.1 ^ self.seeds[1]);
-        ((product as u64 ^ (product >> 64) as u64) >> self.shift) as usize & !1
-    }
 }
 
 struct Table {
@@ -124,7 +112,7 @@ impl Table {
     }
 
     fn probes(&self, key: Key) -> impl Iterator<Item = &[AtomicU64; 4]> {
-        self.slots()[self.placing.home(key)..].iter().take(PROBES)
+        self.slots()[key.home(self.placing)..].iter().take(PROBES)
     }
 
     fn get(&self, key: Key) -> Option<u128> {
@@ -183,10 +171,7 @@ impl Shared {
         let table = Table {
             size,
             words: Words::new(4 * self.sizes[size])?,
-            placing: Placing {
-                seeds: [self.hasher.hash_one(0u8), self.hasher.hash_one(1u8) | 1 << 62],
-                shift: 64 - self.sizes[size].ilog2(),
-            },
+            placing: Placing::new(&self.hasher, self.sizes[size]),
             filled: old.map_or(0, |old| old.filled.load(Relaxed)).into(),
             spill,
         };
@@ -273,7 +258,7 @@ impl Cache {
         for (starts, ends) in starts.chunks(BATCH).zip(ends.chunks(BATCH)) {
             for ((&start, &end), probe) in starts.iter().zip(ends).zip(&mut probes) {
                 let key = self.key(stage, text, start as usize..end as usize);
-                let home = placing.home(key);
+                let home = key.home(placing);
                 prefetch(slots, home);
                 *probe = (key, home);
             }
