@@ -236,6 +236,21 @@ def test_ptb_against_numpy(adopt):
         assert np.array_equal(np.concatenate(scored), test.tokens[1:])
 
 
+def test_ptb_packed_holds_every_token_in_hardly_more_rows(adopt):
+    train = textmill.prepare(adopt("ptb"))["train"]
+    rows = [batch["inputs"][batch["mask"]] for batch in train.packed(1, 512)]
+    assert np.array_equal(np.sort(np.concatenate(rows)), np.sort(train.tokens[:]))
+    assert len(rows) < 1.001 * len(train.tokens) / 512
+
+
+def test_ptb_splits_mix_in_their_shares(adopt):
+    corpus = textmill.prepare(adopt("ptb"))
+    valid, test = (corpus[name].windows(10, 64) for name in ("valid", "test"))
+    of_valid = {row.tobytes() for inputs, _ in corpus["valid"].windows(1, 64) for row in inputs}
+    mixed = iter(textmill.mix([(valid, 0.7), (test, 0.3)]))
+    assert sum(row.tobytes() in of_valid for _ in range(100) for row in next(mixed)[0]) == 700
+
+
 def rows_with_records(split, batches):
     """Each real row of each batch beside its record. Every record must come once."""
     seen = []

@@ -231,3 +231,16 @@ def test_records_are_a_source_of_prepare():
 def test_only_reading_options_are_taken(option):
     with pytest.raises(ValueError, match=option):
         textmill.load("sample", **{option: True})
+
+
+def test_wmt_sgm_sides_make_pairs():
+    Path("wmt").mkdir()
+    for name, kind, texts in (
+        ("src.de", "srcset", ["A & B", "zwei"]),
+        ("ref.en", "refset", ["A and B", "two"]),
+    ):
+        segments = "".join(f'<seg id="{id}">{text}</seg>\n' for id, text in enumerate(texts, 1))
+        content = f'<{kind} setid="newstest2014">\n<doc docid="1">\n<p>\n{segments}</p>\n</doc>\n</{kind}>\n'
+        Path(f"wmt/newstest2014-deen-{name}.sgm").write_text(content)
+    (pairs,) = textmill.load("wmt", pair="de-en").values()
+    assert list(pairs) == [{"source": "A & B", "target": "A and B"}, {"source": "zwei", "target": "two"}]

@@ -194,6 +194,16 @@ def test_subwords(read, subwords):
     assert found == framed(read, [list(map(tokenizer.id_to_token, record)) for record in ids], *markers)
 
 
+@pytest.mark.parametrize("read", READERS)
+def test_subwords_of_real_text(read, subwords, shared):
+    store, markers = subwords
+    lines = (shared / "data/wikitext-2/wiki.valid.tokens").read_text(encoding="utf-8").splitlines()[:200]
+    found = exported(textmill.prepare(iter(lines), valid=iter(lines), tokenizer=store), read)
+    tokenizer = Tokenizer.from_file("text/tokenizer.json").compile()
+    encoded = tokenizer.encode_batch(lines, add_special_tokens=False, encode_special_tokens=True)
+    assert found == framed(read, [list(map(tokenizer.id_to_token, one.ids)) for one in encoded], *markers)
+
+
 def test_llmc_holds_wide_ids_for_llama_3():
     corpus = textmill.prepare([" ".join(map(str, range(128_254)))], valid=["99999"])
     corpus.export("llmc", "out")

@@ -120,3 +120,13 @@ def test_hugging_face_loads_a_learned_bpe_to_the_same_ids(shared):
     assert_same_ids(corpus["train"], texts, oracle_of(corpus), [])
     texts = list(odd_texts())
     assert_same_ids(textmill.prepare(texts, tokenizer=corpus)["train"], texts, oracle_of(corpus), [])
+
+
+def test_real_pairs_have_the_ids_of_their_sides(model, shared):
+    store, oracle, _ = model
+    path = shared / "data/multi30k/validation.tar.gz"
+    pairs = textmill.load(train=path, pair="de-en")["train"]
+    split = textmill.prepare(train=path, pair="de-en", tokenizer=store, no_bos=True, no_eos=True)["train"]
+    for record, pair in zip(split, pairs, strict=True):
+        for side in "source", "target":
+            assert record[side].tolist() == oracle.encode(pair[side], add_special_tokens=False).ids

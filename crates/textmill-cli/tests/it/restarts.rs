@@ -129,6 +129,32 @@ fn steps_taken_twice_from_anywhere_give_the_local_store() {
 }
 
 #[test]
+fn steps_on_wikitext_give_the_local_store() {
+    let Some(sandbox) = Sandbox::with_real_data() else { return };
+    for options in ["", "--tokenizer bpe --vocab-size 2000"] {
+        let job = format!("data/wikitext-2 --part-size 3000000 {options}");
+        let planned = sandbox.json(&format!("rm -rf store; textmill plan {job} --out store"));
+        assert!(planned["scan"].as_array().unwrap().len() > 2);
+        let each = |step| format!("seq 0 9 | xargs -n 1 textmill step store {step}");
+        sandbox.ok(&format!("{} && textmill step store merge && {}", each("scan"), each("finish")));
+        sandbox.ok("textmill step store commit");
+        same_as_unbroken(&sandbox, &job);
+    }
+}
+
+#[test]
+fn a_job_goes_on_from_its_finished_parts_after_a_full_disk() {
+    let (sandbox, job) = (with_shards(), "shards --part-size 3000 --tokenizer bytes --threads 1");
+    sandbox.write("shards/6.jsonl", format!("{{\"text\": \"{}\"}}\n", "a".repeat(100_000)));
+    let ran = sandbox.run(&format!("trap '' XFSZ; ulimit -f 64; textmill prepare {job} --out store"));
+    assert!(ran.stderr.contains("the disk is full"), "{ran:?}");
+    sandbox.ok(&format!("cp -al .store.textmill-work kept && textmill prepare {job} --out store"));
+    let (kept, stored) = (shard_inodes(&sandbox, "kept"), shard_inodes(&sandbox, "store"));
+    assert!(kept.iter().any(|inode| stored.contains(inode)));
+    same_as_unbroken(&sandbox, job);
+}
+
+#[test]
 fn a_step_out_of_turn_or_on_the_wrong_machine_fails_at_once() {
     let plan = format!("textmill plan {JOB} --out store > /dev/null;");
     for (script, message) in [
