@@ -42,7 +42,7 @@ class Corpus(Mapping[str, Split]):
     @property
     def vocab(self) -> Vocab:
         """The tokens of the first text, and their ids."""
-        return next(iter(self.vocabs.values()))
+        return Vocab(self, self._native.vocab_columns[0])
 
     @property
     def vocabs(self) -> dict[str, Vocab]:

@@ -22,7 +22,7 @@ use crate::vocab::Vocab;
 pub struct Corpus(pub textmill::Corpus);
 
 /// Stands in a record or a batch where there is no tag or target.
-const IGNORED: i64 = -100;
+const IGNORED: i64 = textmill::batch::IGNORE as i64;
 
 impl Corpus {
     fn tokenizer(&self, column: Option<&str>) -> textmill::Result<textmill::Tokenizer> {
@@ -65,12 +65,11 @@ impl Corpus {
 
     fn vocab(&self, column: &str) -> PyResult<Vocab> {
         let manifest = self.0.manifest();
-        let name = manifest.splits[0]
+        let info = manifest.splits[0]
             .columns
             .iter()
             .find(|info| info.name == column)
-            .and_then(|info| info.vocab.as_ref());
-        let info = manifest.vocabs.iter().find(|info| Some(&info.name) == name);
+            .and_then(|info| manifest.vocab_of(info));
         Ok(Vocab {
             corpus: self.0.clone(),
             info: info.ok_or_else(|| PyKeyError::new_err(column.to_owned()))?.clone(),
@@ -159,7 +158,7 @@ impl Split {
             match info.kind {
                 ColumnKind::Tokens => record.set_item(name, PyArray1::from_vec(py, ids)),
                 ColumnKind::Tags => {
-                    let none = (1 << (8 * info.dtype.width())) - 1;
+                    let none = i64::from(info.dtype.no_tag());
                     ids.iter_mut().filter(|id| **id == none).for_each(|id| *id = IGNORED);
                     record.set_item(name, PyArray1::from_vec(py, ids))
                 }

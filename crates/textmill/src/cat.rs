@@ -128,8 +128,7 @@ fn write_records(block: &Block, json: &mut crate::Column<u8>) {
 
 fn write_item(item: &[u8], kind: Kind, out: &mut Vec<u8>) {
     if kind.is_text() {
-        let text =
-            simdutf8::basic::from_utf8(item).map_or_else(|_| String::from_utf8_lossy(item), Into::into);
+        let text = crate::read::lossy(item);
         serde_json::to_writer(out, &text).expect("a vector takes any string");
     } else {
         out.extend_from_slice(if item.is_empty() { b"null" } else { item });

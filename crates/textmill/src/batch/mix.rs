@@ -141,13 +141,8 @@ fn vocabs(source: &Source) -> impl Iterator<Item = (ColumnKind, Option<Checksum>
         Layout::Padded(_) => split.columns(),
         _ => std::slice::from_ref(split.tokens()),
     };
-    columns.iter().map(StoredColumn::info).map(|column| {
-        let mut vocabs = split.corpus().manifest().vocabs.iter();
-        (
-            column.kind,
-            vocabs.find(|vocab| Some(&vocab.name) == column.vocab.as_ref()).map(|vocab| vocab.checksum),
-        )
-    })
+    let checksum = |column| split.corpus().manifest().vocab_of(column).map(|vocab| vocab.checksum);
+    columns.iter().map(StoredColumn::info).map(move |column| (column.kind, checksum(column)))
 }
 
 impl Mix {

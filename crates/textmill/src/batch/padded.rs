@@ -215,9 +215,8 @@ impl Padded {
     }
 }
 
-/// The store marks a token that has no tag with the largest value of its type.
 fn hide_missing_tags<T: Integer>(tags: &mut [T], mask: &mut [bool], dtype: Dtype) {
-    let missing = T::from_id(if dtype == Dtype::U16 { u16::MAX.into() } else { u32::MAX });
+    let missing = T::from_id(dtype.no_tag());
     for (tag, is_real) in tags.iter_mut().zip(mask).filter(|(tag, _)| **tag == missing) {
         (*tag, *is_real) = (IGNORE.into(), false);
     }

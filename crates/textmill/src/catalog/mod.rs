@@ -6,7 +6,7 @@ mod variants;
 use std::path::Path;
 
 pub(crate) use self::recipe::canonical_split;
-pub use self::recipe::{Expected, File, Recipe, Split};
+pub use self::recipe::{File, Recipe, Split};
 use crate::{Error, Result};
 
 /// A recipe's names stand outside its text, so that finding one parses no other.

@@ -89,15 +89,6 @@ pub struct Split {
     pub tokens: Option<u64>,
 }
 
-/// The counts that a split must have under its recipe's own options, where they are known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Expected {
-    /// Records.
-    pub records: Option<u64>,
-    /// Tokens, markers included.
-    pub tokens: Option<u64>,
-}
-
 impl Recipe {
     /// Reads and checks a user's recipe. Its relative paths are taken from the folder that it lies in.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
@@ -171,12 +162,6 @@ impl Recipe {
             Error::argument(format!("{} has no split named {name}", self.name))
                 .with_hint(format!("it has {}", names.join(", ")))
         })
-    }
-
-    /// The counts that `split` must have under this recipe's own options.
-    pub fn expected(&self, split: &str) -> Expected {
-        self.split(split)
-            .map_or(Expected::default(), |split| Expected { records: split.records, tokens: split.tokens })
     }
 
     fn check(&self) -> Result<(), String> {

@@ -32,10 +32,7 @@ fn the_sample_is_what_its_recipe_says() {
         let text = str::from_utf8(embedded(&recipe, file).unwrap()).unwrap();
         assert_eq!(file.sha256, Some(hex::encode(Sha256::digest(text))));
         let (records, words) = (text.lines().count() as u64, text.split_whitespace().count() as u64);
-        assert_eq!(
-            recipe.expected(&split.name),
-            Expected { records: Some(records), tokens: Some(words + records) }
-        );
+        assert_eq!((split.records, split.tokens), (Some(records), Some(words + records)));
     }
 }
 

@@ -11,7 +11,7 @@ use fs_err::File;
 use super::options::{MAX_SHARDS, word};
 use super::{Export, ExportFormat, ExportOptions};
 use crate::parallel::lock;
-use crate::store::{ColumnKind, StoredColumn, vocab_path};
+use crate::store::{ColumnKind, StoredColumn, TOKENIZER_FILE, vocab_path};
 use crate::{Context, Corpus, Error, Options, Result, Split, Step, Vocab};
 
 pub(super) struct Job<'a> {
@@ -92,8 +92,7 @@ impl<'a> Job<'a> {
 
     /// The size of a column's vocabulary, without reading it.
     pub fn vocab_size(&self, column: &StoredColumn) -> usize {
-        let mut vocabs = self.corpus.manifest().vocabs.iter();
-        vocabs.find(|vocab| vocab.name == vocab_name(column)).map_or(0, |vocab| vocab.size)
+        self.corpus.manifest().vocab_of(column.info()).map_or(0, |vocab| vocab.size)
     }
 
     /// How many files `split` gets: the user's number, or else `usual`.
@@ -124,7 +123,9 @@ impl<'a> Job<'a> {
     /// Copies the store's tokenizer, if that is a file, and the vocabularies of `columns`.
     pub fn copy_vocabs<'s>(&self, columns: impl IntoIterator<Item = &'s StoredColumn>) -> Result<()> {
         let vocabs = columns.into_iter().filter_map(|column| column.info().vocab.as_deref()).map(vocab_path);
-        for name in BTreeSet::from_iter(vocabs.chain(self.has_tokenizer_file().then(|| TOKENIZER.into()))) {
+        for name in
+            BTreeSet::from_iter(vocabs.chain(self.has_tokenizer_file().then(|| TOKENIZER_FILE.into())))
+        {
             let mut from = File::open(self.corpus.path().join(&name)).map_err(Error::store)?;
             self.write_file(name, |to| io::copy(from.file_mut(), to.get_mut().file_mut()).map(drop))?;
         }
@@ -132,7 +133,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn has_tokenizer_file(&self) -> bool {
-        self.corpus.manifest().files().contains(&TOKENIZER.into())
+        self.corpus.manifest().vocabs.iter().any(|vocab| vocab.tokenizer.is_some())
     }
 
     /// Reports that `values` more of `column` are read, and fails once the work has been cancelled.
@@ -154,7 +155,6 @@ impl<'a> Job<'a> {
     }
 }
 
-const TOKENIZER: &str = "tokenizer.json";
 const HOLD_ALL: &str = "parquet and npy hold every column";
 
 pub(super) fn vocab_name(column: &StoredColumn) -> &str {

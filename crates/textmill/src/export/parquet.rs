@@ -133,7 +133,7 @@ fn write_column(
     column: &mut Column<u32>,
 ) -> ParquetResult<ColumnCloseResult> {
     if info.kind == ColumnKind::Tags {
-        let none = u32::MAX >> (32 - 8 * info.dtype.width());
+        let none = info.dtype.no_tag();
         column.values.iter_mut().filter(|tag| **tag == none).for_each(|tag| *tag = IGNORE as u32);
     }
     // The definition level of a value, and that of a record with none: an empty list, or a null.

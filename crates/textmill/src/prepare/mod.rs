@@ -158,8 +158,9 @@ fn build(
 
 fn check_counts(recipe: &Recipe, manifest: &Manifest) -> Result<()> {
     let of_splits = manifest.splits.iter().flat_map(|split| {
-        let expected = recipe.expected(&split.name);
-        [("records", expected.records, split.records), ("tokens", expected.tokens, split.tokens)]
+        let (records, tokens) =
+            recipe.split(&split.name).map_or((None, None), |own| (own.records, own.tokens));
+        [("records", records, split.records), ("tokens", tokens, split.tokens)]
             .map(|(unit, expected, found)| (format!("{unit} in {}", split.name), expected, found))
     });
     let of_vocab =

@@ -126,12 +126,13 @@ impl<'a> Steps<'a> {
 
     /// The parts that are still to be scanned.
     pub fn unscanned(&self) -> Vec<usize> {
+        self.unscanned_of(self.counted.clone())
+    }
+
+    fn unscanned_of(&self, mut parts: Vec<usize>) -> Vec<usize> {
         let is_merged = self.work.note::<Vec<VocabInfo>>(&self.vocabs_name).is_some();
-        self.counted
-            .iter()
-            .copied()
-            .filter(|&part| !is_merged && !self.work.path(&self.scan_name(part)).exists())
-            .collect()
+        parts.retain(|&part| !is_merged && !self.work.path(&self.scan_name(part)).exists());
+        parts
     }
 
     /// The parts that are still to be finished.
@@ -172,7 +173,7 @@ impl<'a> Steps<'a> {
     }
 
     pub fn scan(&self, parts: &[usize]) -> Result<()> {
-        self.scan_parts(&among(self.unscanned(), parts), None)
+        self.scan_parts(&self.unscanned_of(among(self.counted.clone(), parts)), None)
     }
 
     pub fn merge(&self) -> Result<()> {

@@ -27,9 +27,15 @@ pub(super) fn mask<const N: usize>(bytes: &[u8], at: usize, wanted: &[u8], floor
 
 /// The place of the first byte from `at` on that is one of `wanted`, or else the length of `bytes`.
 #[inline(always)]
-pub(super) fn find<const N: usize>(bytes: &[u8], mut at: usize, wanted: &[u8]) -> usize {
+pub(super) fn find<const N: usize>(bytes: &[u8], at: usize, wanted: &[u8]) -> usize {
+    find_below::<N>(bytes, at, wanted, 0)
+}
+
+/// The same, but any byte below `floor` is wanted too.
+#[inline(always)]
+pub(super) fn find_below<const N: usize>(bytes: &[u8], mut at: usize, wanted: &[u8], floor: u8) -> usize {
     while at < bytes.len() {
-        match mask::<N>(bytes, at, wanted, 0) {
+        match mask::<N>(bytes, at, wanted, floor) {
             0 => at += N,
             bits => return at + bits.trailing_zeros() as usize,
         }

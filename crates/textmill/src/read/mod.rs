@@ -51,7 +51,7 @@ pub use self::schema::{Field, Kind, Role, Schema};
 pub(crate) use self::source::Located;
 pub use self::source::Source;
 pub use self::splits::find_split;
-pub(crate) use self::text::{is_space, last_char_start, trim};
+pub(crate) use self::text::{is_space, last_char_start, lossy, trim};
 pub(crate) use self::values::Values;
 
 /// A JSON string that is borrowed unless it has escapes.

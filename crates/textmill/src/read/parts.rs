@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Blocks, Reading, SplitInputs};
 use crate::input::{Input, fill, strip_compression};
-use crate::{Checksum, Context, Format, Result};
+use crate::{Checksum, Context, Result};
 
 /// A part holds about this many bytes of text, unless the options say otherwise.
 const PART_SIZE: u64 = 1 << 30;
@@ -131,7 +131,6 @@ impl SplitInputs {
     fn is_packed_file(&self, input: &Input) -> bool {
         strip_compression(&input.name).len() < input.name.len()
             || input.is_remote()
-            || self.format == Some(Format::Parquet)
             || input.name.ends_with(".parquet")
     }
 

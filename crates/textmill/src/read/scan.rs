@@ -1,6 +1,6 @@
 //! A JSON scanner that unescapes strings straight into a column, and allocates nothing.
 
-use super::marks::mask;
+use super::marks::find_below;
 use super::rows::{Fault, Parsed};
 
 /// How deep arrays and objects may nest.
@@ -104,14 +104,7 @@ impl<'a> Scan<'a> {
     /// The place of the next quote, backslash or control character, or the end.
     #[inline(always)]
     fn stop(&self) -> usize {
-        let mut at = self.at;
-        while at < self.bytes.len() {
-            match mask::<32>(self.bytes, at, b"\"\\", 0x20) {
-                0 => at += 32,
-                bits => return at + bits.trailing_zeros() as usize,
-            }
-        }
-        self.bytes.len()
+        find_below::<32>(self.bytes, self.at, b"\"\\", 0x20)
     }
 
     /// Adds a string's text to `text`.

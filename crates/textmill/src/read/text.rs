@@ -48,6 +48,12 @@ pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
     memrchr(b'\n', bytes).map(|at| at + 1)
 }
 
+/// As `String::from_utf8_lossy`, but valid text is checked with SIMD.
+#[inline]
+pub(crate) fn lossy(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
+}
+
 pub(super) fn after_last_paragraph(bytes: &[u8]) -> Option<usize> {
     let ends = || memrchr_iter(b'\n', bytes);
     ends()

@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use memchr::{memchr, memrchr};
+use memchr::memchr;
 
 use super::chunks::{Chunks, Cuts};
 use super::decode::Charset;
+use super::text::after_last_line;
 use crate::input::Input;
 use crate::parallel::in_order;
 use crate::{Checksum, Column, Context, Error, Options, Result, Step};
@@ -31,7 +32,7 @@ pub(crate) fn read(
 ) -> Result<Words> {
     let progress = std::sync::Arc::default();
     let mut chunks = Chunks::open(input, Charset::Unstated, std::sync::Arc::clone(&progress))?;
-    let cuts = Cuts::at(|bytes| memrchr(b'\n', bytes).map(|at| at + 1));
+    let cuts = Cuts::at(after_last_line);
     let layout = Layout::of(chunks.head(&cuts)?).ok_or_else(|| {
         Error::input(format!("{} does not start with a word and its numbers", input.name)).with_hint(HINT)
     })?;

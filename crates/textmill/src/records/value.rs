@@ -61,8 +61,7 @@ impl<'a> Value<'a> {
     /// Reads an item as the readers leave it: a string's own bytes, or else JSON, where nothing is null.
     #[inline]
     pub(super) fn of(item: &'a [u8], is_text: bool) -> Self {
-        let text =
-            simdutf8::basic::from_utf8(item).map_or_else(|_| String::from_utf8_lossy(item), Into::into);
+        let text = crate::read::lossy(item);
         if is_text {
             return Self::Text(text);
         }

@@ -55,8 +55,7 @@ impl Corpus {
         let is_sound = |split: Split| {
             let texts = || split.columns().iter().filter(|column| column.info().kind == ColumnKind::Tokens);
             let has_vocab = |column: &StoredColumn| {
-                let vocab =
-                    manifest.vocabs.iter().find(|vocab| Some(&vocab.name) == column.info().vocab.as_ref());
+                let vocab = manifest.vocab_of(column.info());
                 vocab.is_some_and(|vocab| Dtype::for_vocab(vocab.size) == column.info().dtype)
             };
             texts().next().is_some()
@@ -229,10 +228,6 @@ impl Split {
 
     /// The marker ids in the vocabulary of `column`.
     pub fn markers(&self, column: &StoredColumn) -> Markers {
-        let mut vocabs = self.corpus.manifest().vocabs.iter();
-        vocabs
-            .find(|vocab| Some(&vocab.name) == column.info().vocab.as_ref())
-            .map(|vocab| vocab.markers)
-            .unwrap_or_default()
+        self.corpus.manifest().vocab_of(column.info()).map(|vocab| vocab.markers).unwrap_or_default()
     }
 }

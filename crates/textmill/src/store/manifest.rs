@@ -142,6 +142,11 @@ impl Dtype {
         }
     }
 
+    /// What stands for a token that has no tag: the largest value.
+    pub fn no_tag(self) -> u32 {
+        u32::MAX >> (32 - 8 * self.width())
+    }
+
     /// NumPy's name for the type.
     pub fn descr(self) -> &'static str {
         match self {
@@ -285,6 +290,11 @@ impl Manifest {
         let mut json = serde_json::to_vec_pretty(self).expect("a manifest is plain data");
         json.push(b'\n');
         json
+    }
+
+    /// The vocabulary that `column`'s values are ids of.
+    pub fn vocab_of(&self, column: &ColumnInfo) -> Option<&VocabInfo> {
+        self.vocabs.iter().find(|vocab| Some(&vocab.name) == column.vocab.as_ref())
     }
 
     /// The store's files, relative to it.

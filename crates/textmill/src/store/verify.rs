@@ -57,7 +57,7 @@ pub(super) fn fingerprint(folder: &Path, manifest: &Manifest, split: &SplitInfo)
     let mut lines = String::new();
     for column in &split.columns {
         let ids = column.shards.iter().map(|shard| shard.ids).reduce(Checksum::then).unwrap_or_default();
-        let vocab = manifest.vocabs.iter().find(|vocab| Some(&vocab.name) == column.vocab.as_ref());
+        let vocab = manifest.vocab_of(column);
         for Checksum { bytes, crc64 } in [
             ids,
             lengths_checksum(folder, &split.name, column)?,

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .._shared import StrPath
 from . import _torchtext, functional
 from ._left_out import missing
 from ._torch import Module, Tensor, torch
-from .utils import StrPath
 from .vocab import Vocab
 
 

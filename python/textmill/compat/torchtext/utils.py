@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ... import _native
-
-StrPath = str | os.PathLike[str]
+from .._shared import StrPath
 
 
 def validate_file(file_obj: BinaryIO, hash_value: str, hash_type: str = "sha256") -> bool:

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 
 import textmill
 
+from ..._shared import StrPath
 from .._torch import Tensor, torch
-from ..utils import StrPath, download_from_url
+from ..utils import download_from_url
 
 _GLOVE = {
     "42B": "http://nlp.stanford.edu/data/glove.42B.300d.zip",
