@@ -46,15 +46,15 @@ def counts(output: str) -> dict[str, int]:
 
 
 def large() -> None:
-    print_header("Input", "Tokens", "textmill", "Rate", "Copying the input to disk")
+    print_header("Input", "Tokens", "textmill", "Rate", "Writing the input to disk")
     for times in 186, 2130:
         start = time.perf_counter()
         text = repeated("scale.txt", WIKITEXT, times)
         os.sync()
-        size, copying = text.stat().st_size, time.perf_counter() - start
+        size, writing = text.stat().st_size, time.perf_counter() - start
         ours = prepare(text, runs=3 if times < 1000 else 1)
         require(counts(ours.output)["tokens"] == times * WIKITEXT_TOKENS, "the number of tokens")
-        rates = (f"{size / seconds / 1e6:.0f} MB/s" for seconds in (ours.seconds, copying))
+        rates = (f"{size / seconds / 1e6:.0f} MB/s" for seconds in (ours.seconds, writing))
         print_row(f"{size / 1e9:.0f} GB", f"{times * WIKITEXT_TOKENS:,}", ours, *rates)
         text.unlink()
     tokens = textmill.open(STORE)["train"].tokens
