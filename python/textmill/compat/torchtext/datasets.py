@@ -29,6 +29,13 @@ class _Corpus:
     convert: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
     as_list: bool = False
 
+    def __post_init__(self) -> None:
+        # For `help`, as the function has it.
+        splits, fields = (", ".join(names.split()) for names in (self.splits, self.fields))
+        vars(self)["__doc__"] = (
+            f"Rows of the corpus {self.recipe}, from its fields {fields}. Splits: {splits}."
+        )
+
     def __call__(self, root: StrPath | None = None, split: str | tuple[str, ...] | None = None) -> Any:
         return self._open(root, split, self.recipe)
 

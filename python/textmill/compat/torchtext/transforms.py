@@ -22,6 +22,7 @@ class VocabTransform(Module):
         self.vocab = vocab
 
     def forward(self, input: Any) -> Any:
+        """The ids of a list of tokens, or of each list of a batch."""
         return functional._for_rows(self.vocab.lookup_indices, input, str)
 
 
@@ -33,6 +34,7 @@ class ToTensor(Module):
         self.padding_value, self.dtype = padding_value, dtype or torch().long
 
     def forward(self, input: Any) -> Tensor:
+        """The ids as a tensor."""
         return functional.to_tensor(input, self.padding_value, self.dtype)
 
 
@@ -58,6 +60,7 @@ class LabelToIndex(Module):
         return self._label_vocab.get_itos()
 
     def forward(self, input: Any) -> Any:
+        """The id of a label, or of each of a list."""
         try:
             return self._label_vocab[input] if isinstance(input, str) else self._label_vocab(input)
         except RuntimeError:
@@ -74,6 +77,7 @@ class Truncate(Module):
         self.max_seq_len = max_seq_len
 
     def forward(self, input: Any) -> Any:
+        """The start of each sequence."""
         return functional.truncate(input, self.max_seq_len)
 
 
@@ -85,6 +89,7 @@ class AddToken(Module):
         self.token, self.begin = token, begin
 
     def forward(self, input: Any) -> Any:
+        """Each sequence with the token added."""
         return functional.add_token(input, self.token, self.begin)
 
 
@@ -96,6 +101,7 @@ class PadTransform(Module):
         self.max_length, self.pad_value = max_length, pad_value
 
     def forward(self, x: Tensor) -> Tensor:
+        """`x`, at least `max_length` wide."""
         lack = self.max_length - x.shape[-1]
         return torch().nn.functional.pad(x, (0, lack), value=self.pad_value) if lack > 0 else x
 
@@ -104,6 +110,7 @@ class StrToIntTransform(Module):
     """See `functional.str_to_int`."""
 
     def forward(self, input: Any) -> Any:
+        """Each string as an integer."""
         return functional.str_to_int(input)
 
 
@@ -121,6 +128,7 @@ class RegexTokenizer(Module):
             self.steps.append((re.compile(pattern, re.ASCII), template))
 
     def forward(self, line: str) -> list[str]:
+        """The tokens of `line`."""
         for pattern, template in self.steps:
             line = pattern.sub(template, line)
         return [token for token in line.split(" ") if token]
