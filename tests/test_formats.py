@@ -6,19 +6,17 @@ import gzip
 import importlib.util
 import io
 import json
-import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-TEXTMILL = [sys.executable, "-m", "textmill"]
+from published import lines
 
 
 def cat(*arguments):
-    printed = subprocess.run([*TEXTMILL, "cat", *map(str, arguments)], check=True, capture_output=True).stdout
-    return [json.loads(line) for line in printed.splitlines()]
+    return lines("cat", *arguments)
 
 
 @pytest.fixture

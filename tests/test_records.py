@@ -1,13 +1,9 @@
 """`load`: records by split."""
 
-import io
 import json
 import multiprocessing
 import os
 import pickle
-import subprocess
-import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -15,29 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textmill
+from published import lines, pack, run
 
 ROWS = [{"text": f"row {n}", "n": n, "tags": ["a"] * (n % 3)} for n in range(200)]
 # The reader takes a JSON file's fields from its first 64 KiB.
 HEAD = [{"text": "x" * 1000, "n": 1, "note": None}] * 100
 
 
-def command(*arguments):
-    return subprocess.run(
-        [sys.executable, "-m", "textmill", *arguments], capture_output=True, check=True
-    ).stdout
-
-
 def write(name, rows):
     Path(name).write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-    return name
-
-
-def pack(name, **members):
-    with tarfile.open(name, "w:gz") as archive:
-        for split, text in members.items():
-            member = tarfile.TarInfo(f"{split}.txt")
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text.encode()))
     return name
 
 
@@ -80,7 +62,7 @@ def test_irregular_json_comes_back_as_cat_prints_it():
         {"text": None, "n": float("nan"), "note": "\ud800"},
     ]
     split = textmill.load(write("odd.jsonl", HEAD + odd))["train"]
-    printed = list(map(json.loads, command("cat", "odd.jsonl").splitlines()))
+    printed = lines("cat", "odd.jsonl")
     assert json.dumps(list(split), sort_keys=True) == json.dumps(printed, sort_keys=True)
     assert split[100] == odd[0]
     assert split["n"][99:] == [1, 2.5, 2**70, None]
@@ -182,9 +164,9 @@ def test_iterables_are_read_at_once_and_equal_ones_share_an_entry():
     texts.pop()
     assert (data["train"]["text"], data["valid"]["text"]) == (["a", "b"], ["c"])
     assert textmill.load(["a", "b"])["train"]["text"] != textmill.load(["a", "c"])["train"]["text"]
-    assert [entry["kind"] for entry in json.loads(command("cache", "list", "--json"))] == ["records"] * 3
-    command("cache", "clean")
-    assert json.loads(command("cache", "list", "--json")) == []
+    assert [entry["kind"] for entry in lines("cache", "list", "--json")[0]] == ["records"] * 3
+    assert run("cache", "clean").returncode == 0
+    assert lines("cache", "list", "--json")[0] == []
     assert data["valid"][0] == {"text": "c"}
 
 
@@ -209,7 +191,8 @@ def test_worker_processes(method):
 
 
 def test_forked_workers_read_different_splits_of_one_archive():
-    data = textmill.load(pack("all.tgz", train="a\n" * 500_000, test="b\n" * 500_000))
+    Path("all.tgz").write_bytes(pack("all.tgz", {"train.txt": "a\n" * 500_000, "test.txt": "b\n" * 500_000}))
+    data = textmill.load("all.tgz")
 
     def check(split, text):
         assert set(data[split]["text"]) == {text}

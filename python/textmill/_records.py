@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex, Unpack, overload
 from . import _native
 from ._options import Options, ReadOptions, Source
 from ._prepare import arguments
-from ._split import position
+from ._sequences import position, preview
 
 Record = dict[str, Any]
 # What the extension makes of each record: one field's value, a tuple of some, or a dict.
@@ -132,8 +132,8 @@ class Column(_View, Sequence[Any]):
         return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
 
     def __repr__(self) -> str:
-        first = ", ".join([*map(reprlib.repr, self[:3]), *["..."] * (len(self) > 3)])
-        return f"<Column of {self._native.name!r}: {len(self):,} values [{first}]>"
+        first = preview(map(reprlib.repr, self[:3]), len(self))
+        return f"<Column of {self._native.name!r}: {len(self):,} values {first}>"
 
 
 # Not an `abc.Sequence`: Polars would then build its table from the dicts, and never ask for Arrow.

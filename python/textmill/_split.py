@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from . import _native
 from ._batchers import Batchers
+from ._sequences import position, preview
 
 if TYPE_CHECKING:
     import numpy as np
@@ -131,13 +132,5 @@ class Tokens:
         return getattr, (self._split, "tokens")
 
     def __repr__(self) -> str:
-        first = ", ".join([*map(str, self[:8].tolist()), *["..."] * (len(self) > 8)])
-        return f"<Tokens of {self._split.name!r}: {len(self):,} ids [{first}]>"
-
-
-def position(index: SupportsIndex, length: int, unit: str) -> int:
-    """`index`, which may count from the end, as a place among `length`."""
-    index = operator.index(index)
-    if not -length <= index < length:
-        raise IndexError(f"there is no {unit} {index} among {length}")
-    return index % length
+        first = preview(map(str, self[:8].tolist()), len(self))
+        return f"<Tokens of {self._split.name!r}: {len(self):,} ids {first}>"

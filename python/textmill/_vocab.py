@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, SupportsIndex
 
+from ._sequences import preview
+
 if TYPE_CHECKING:
     from ._corpus import Corpus
 
@@ -50,4 +52,4 @@ class Vocab(Mapping[str, int]):
 
     def __repr__(self) -> str:
         first = [repr(self.token(id)) for id in range(min(len(self), 8))]
-        return f"<Vocab: {len(self):,} types [{', '.join(first + ['...'] * (len(self) > 8))}]>"
+        return f"<Vocab: {len(self):,} types {preview(first, len(self))}>"

@@ -47,19 +47,26 @@ impl Column {
 
     /// A read-only array over each shard's map.
     fn shards<'py>(this: &Bound<'py, Self>) -> Vec<Bound<'py, PyAny>> {
-        fn view<'py, T: Element>(ids: &[T], owner: &Bound<'py, Column>) -> Bound<'py, PyAny> {
-            // SAFETY: the ids lie in a map that never moves and lives as long as `owner`, which the array keeps.
-            // NumPy cannot make it writable again, since `owner` offers no buffer. `copy` is the safe twin.
-            let array =
-                unsafe { PyArray1::borrow_from_array(&ArrayView1::from(ids), owner.clone().into_any()) };
-            array.readwrite().make_nonwriteable();
-            array.into_any()
-        }
         let column = this.get().0.tokens();
         let shards = column.slices(0..column.len()).filter(|ids| !ids.is_empty());
-        Vec::from_iter(shards.map(|ids| match ids {
-            Ids::U16(ids) => view(ids, this),
-            Ids::U32(ids) => view(ids, this),
+        // SAFETY: the ids lie in maps that `this` keeps open. `copy` is the safe twin.
+        Vec::from_iter(shards.map(|ids| unsafe {
+            match ids {
+                Ids::U16(ids) => read_only(ids, this.as_any()).into_any(),
+                Ids::U32(ids) => read_only(ids, this.as_any()).into_any(),
+            }
         }))
     }
+}
+
+/// An array over `values` that keeps `owner` alive. NumPy cannot make it writable, since `owner` offers no buffer.
+///
+/// # Safety
+///
+/// The values must neither move nor change for as long as `owner` lives.
+pub unsafe fn read_only<'py, T: Element>(values: &[T], owner: &Bound<'py, PyAny>) -> Bound<'py, PyArray1<T>> {
+    // SAFETY: the caller vouches for the values.
+    let array = unsafe { PyArray1::borrow_from_array(&ArrayView1::from(values), owner.clone()) };
+    array.readwrite().make_nonwriteable();
+    array
 }

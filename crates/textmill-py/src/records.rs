@@ -1,9 +1,9 @@
 //! Records as Python objects.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::exceptions::{PyIndexError, PyKeyError};
-
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCapsule, PyDict, PyFloat, PyList, PySlice, PyString, PyTuple};
@@ -103,8 +103,8 @@ impl Records {
     }
 
     #[getter]
-    fn dropped(&self) -> std::collections::BTreeMap<String, u64> {
-        self.records.dropped().clone()
+    fn dropped(&self) -> &BTreeMap<String, u64> {
+        self.records.dropped()
     }
 
     fn __len__(&self) -> usize {

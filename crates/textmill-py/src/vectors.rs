@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use numpy::ndarray::ArrayView1;
-use numpy::{PyArray1, PyArrayMethods};
+use numpy::PyArray1;
 use pyo3::prelude::*;
 use textmill::vectors::{VectorOptions, load_with};
 
+use crate::column::read_only;
 use crate::job;
 
 #[pyclass(frozen, module = "textmill._native")]
@@ -45,12 +45,8 @@ impl Vectors {
 
     /// A flat, read-only array over the map.
     fn matrix<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<f32>> {
-        let values = ArrayView1::from(this.get().0.matrix());
-        // SAFETY: the values lie in a map that never moves and lives as long as `this`, which the array keeps.
-        // NumPy cannot make it writable again, since `this` offers no buffer. `table` is the safe twin.
-        let array = unsafe { PyArray1::borrow_from_array(&values, this.clone().into_any()) };
-        array.readwrite().make_nonwriteable();
-        array
+        // SAFETY: the values lie in a map that `this` keeps open. `table` is the safe twin.
+        unsafe { read_only(this.get().0.matrix(), this.as_any()) }
     }
 
     fn table<'py>(

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use crate::catalog::Recipe;
 use crate::parallel::in_order;
-use crate::read::{Block, Blocks, Dataset, Kind, Located, Reading, Source, find_split};
-use crate::{Context, Error, Options, Result};
+use crate::read::{Block, Blocks, Dataset, Kind, Located, Reading, Source, find_split, lossy};
+use crate::{Column, Context, Error, Options, Result};
 
 /// Writes the records of a split to `out`, one JSON object a line, and returns what it dropped, by reason.
 ///
@@ -72,7 +72,7 @@ pub(crate) fn write_json(
 #[derive(Default)]
 struct Worker {
     block: Block,
-    json: crate::Column<u8>,
+    json: Column<u8>,
     dropped: BTreeMap<String, u64>,
 }
 
@@ -90,7 +90,7 @@ impl Worker {
     }
 }
 
-fn write_records(block: &Block, json: &mut crate::Column<u8>) {
+fn write_records(block: &Block, json: &mut Column<u8>) {
     let fields = &block.schema().fields;
     let keys =
         Vec::from_iter(fields.iter().map(|field| format!("{}:", serde_json::Value::from(&*field.name))));
@@ -128,7 +128,7 @@ fn write_records(block: &Block, json: &mut crate::Column<u8>) {
 
 fn write_item(item: &[u8], kind: Kind, out: &mut Vec<u8>) {
     if kind.is_text() {
-        let text = crate::read::lossy(item);
+        let text = lossy(item);
         serde_json::to_writer(out, &text).expect("a vector takes any string");
     } else {
         out.extend_from_slice(if item.is_empty() { b"null" } else { item });
@@ -136,7 +136,7 @@ fn write_item(item: &[u8], kind: Kind, out: &mut Vec<u8>) {
 }
 
 /// Writes plain text of which a record began in an earlier block, or goes on in the next.
-fn write_pieces(block: &Block, json: &mut crate::Column<u8>) {
+fn write_pieces(block: &Block, json: &mut Column<u8>) {
     let text = &block.fields[0].items;
     let open = block.chunk.is_open.then(|| (text.tail(), false));
     for (index, (text, is_whole)) in text.texts().map(|text| (text, true)).chain(open).enumerate() {

@@ -18,7 +18,7 @@ __all__ = ["WMT14", "get_data_iter", "ptb_raw_data"]
 
 Ids: TypeAlias = NDArray[np.int64]
 
-START, END, UNK, UNK_IDX = "<s>", "<e>", "<unk>", 2
+START, END, UNK = "<s>", "<e>", "<unk>"
 
 
 class WMT14:
