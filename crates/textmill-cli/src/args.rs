@@ -14,9 +14,9 @@ use textmill::{ExportFormat, ExportOptions, Options};
 #[command(name = "textmill", bin_name = "textmill", version, max_term_width = 110)]
 #[command(after_help = "\
 Examples:
-  textmill prepare sample                   Try it on a small built-in corpus
-  textmill prepare wikitext2                Download, check and tokenize a classic corpus
-  textmill prepare my-texts/ --out store    Tokenize your own files
+  textmill prepare sample                   # Try it on a small built-in corpus
+  textmill prepare wikitext2                # Download, check and tokenize a classic corpus
+  textmill prepare my-texts/ --out store    # Tokenize your own files
 
 Environment:
   TEXTMILL_CACHE      The cache folder
@@ -40,7 +40,7 @@ Examples:
   textmill prepare train.txt valid.txt test.txt --min-count 3 --out store
   textmill prepare book.txt --tokenizer chars --valid-fraction 0.1
   textmill prepare --train 'web/*.jsonl.zst' --valid held-out.jsonl --vocab-size 50000
-  textmill prepare more.txt --tokenizer store    Reuse a store's vocabulary
+  textmill prepare more.txt --tokenizer store    # Reuse a store's vocabulary
   textmill prepare web/ --valid-fraction 0.001 --to megatron --out data")]
     Prepare {
         #[arg(value_name = "SOURCE", help = SOURCE_HELP, required_unless_present_any = SPLIT_FLAGS)]
@@ -97,6 +97,7 @@ Examples:
         store: PathBuf,
     },
     /// List the corpora of the catalog
+    #[command(after_help = "Examples:\n  textmill list\n  textmill list --json > catalog.json")]
     List {
         /// Print their recipes as a JSON array
         #[arg(long)]
@@ -126,9 +127,20 @@ Examples:
     #[command(subcommand, after_help = "Examples:\n  textmill cache list\n  textmill cache clean wikitext2")]
     Cache(CacheCommand),
     /// Ask the catalog's addresses whether they still serve their files (for maintainers)
+    #[command(after_help = "Examples:\n  textmill check-links\n  textmill check-links my-recipe.toml")]
     CheckLinks {
         /// A catalog name or a recipe file (default: the whole catalog)
         name: Option<String>,
+    },
+    /// Print a script that lets a shell complete commands, options and catalog names
+    #[command(after_help = "\
+Examples:
+  textmill completions bash > ~/.local/share/bash-completion/completions/textmill
+  textmill completions zsh > ~/.zfunc/_textmill    # A folder in your fpath
+  textmill completions fish > ~/.config/fish/completions/textmill.fish")]
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
     },
 }
 
@@ -199,14 +211,17 @@ pub struct Export {
 #[derive(Subcommand)]
 pub enum CacheCommand {
     /// Print the cache's folder
+    #[command(after_help = "Example:\n  textmill cache dir")]
     Dir,
     /// List downloads, adopted files and stores
+    #[command(after_help = "Examples:\n  textmill cache list\n  textmill cache list --json")]
     List {
         /// Print them as a JSON array
         #[arg(long)]
         json: bool,
     },
     /// Remove everything but adopted files, or everything of some names
+    #[command(after_help = "Examples:\n  textmill cache clean\n  textmill cache clean ptb wikitext2")]
     Clean {
         /// Names that `cache list` shows
         #[arg(value_name = "NAME")]
@@ -246,5 +261,21 @@ impl FromArgMatches for ReadingOptions {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         self.0.update_from_arg_matches(matches)
+    }
+}
+
+#[test]
+fn every_command_has_examples_that_parse() {
+    let mut commands = vec![("textmill".to_owned(), <Cli as clap::CommandFactory>::command())];
+    while let Some((path, command)) = commands.pop() {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let examples = Vec::from_iter(help.lines().skip(1).take_while(|line| !line.is_empty()));
+        assert!(help.starts_with("Example") && !examples.is_empty(), "{path} has no example");
+        for example in examples {
+            assert!(example.trim().starts_with(&path), "{example} is no example of {path}");
+            let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">");
+            Cli::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
+        }
+        commands.extend(command.get_subcommands().map(|sub| (format!("{path} {sub}"), sub.clone())));
     }
 }

@@ -3,6 +3,7 @@
 mod args;
 mod cache;
 mod cluster;
+mod completions;
 mod corpora;
 mod export;
 mod output;
@@ -18,6 +19,7 @@ use textmill::{Context, ErrorKind, Result, Source};
 
 use crate::args::{Cat, Cli, Command, Engine};
 use crate::output::{Stdout, note, print, print_json, shown};
+pub use crate::progress::Meter;
 
 const FAILED: u8 = 1;
 const WRONG_CALL: u8 = 2;
@@ -80,6 +82,7 @@ fn execute(command: Command, context: &Context) -> Result<()> {
         Command::Fetch { name, from: Some(from) } => corpora::adopt(&name, &from, context),
         Command::CheckLinks { name } => corpora::check_links(name.as_deref(), context),
         Command::Cache(command) => cache::execute(command, context),
+        Command::Completions { shell } => completions::run(shell),
     }
 }
 

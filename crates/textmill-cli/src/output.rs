@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use clap::builder::styling::AnsiColor;
+use console::{Alignment, measure_text_width, pad_str};
 use indicatif::{DecimalBytes, HumanCount};
 use serde_json::Value;
 use textmill::{Error, ErrorKind, Result, printable};
@@ -91,16 +92,13 @@ pub fn size(bytes: u64) -> String {
 /// Lines of `rows` in columns, of which those in `numeric` are set to the right. Cells are escaped.
 pub fn table<const N: usize>(numeric: &[usize], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows = Vec::from_iter(rows.into_iter().map(|row| row.map(shown)));
-    let widths: [_; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [_; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0)
+    });
     let line = |row: &[String; N]| {
         let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            let padding = " ".repeat(width - cell.chars().count());
-            if numeric.contains(&column) {
-                format!("{padding}{cell}  ")
-            } else {
-                format!("{cell}{padding}  ")
-            }
+            let side = if numeric.contains(&column) { Alignment::Right } else { Alignment::Left };
+            format!("{}  ", pad_str(cell, width, side, None))
         });
         format!("{}\n", cells.collect::<String>().trim_end())
     };
@@ -122,4 +120,10 @@ pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> String {
         &[],
         facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]),
     )
+}
+
+#[test]
+fn columns_line_up_under_wide_and_combining_characters() {
+    let rows = [["訓練", "1"], ["e\u{301}", "22"], ["train", "三"]].map(|row| row.map(String::from));
+    assert_eq!(table(&[1], rows), "訓練    1\ne\u{301}      22\ntrain  三\n");
 }

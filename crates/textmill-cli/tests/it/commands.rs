@@ -121,11 +121,44 @@ fn colour_follows_the_environment() {
 #[test]
 fn a_closed_pipe_is_a_quiet_success() {
     let sandbox = Sandbox::with(&[("a.txt", &prose(30_000))]);
-    for arguments in ["cat a.txt", "list", "prepare sample", "--help"] {
+    let address = crate::server::serve(sandbox.home.clone());
+    sandbox.write("tale.txt", "a b\n");
+    sandbox.write("tale.toml", crate::server::recipe("a b\n", &[format!("{address}/tale.txt")]));
+    let calls = [
+        "--help",
+        "--version",
+        "help prepare",
+        "cat a.txt",
+        "list",
+        "list --json",
+        "info ptb",
+        "check-links tale.toml",
+        "fetch tale.toml",
+        "fetch tale.toml --from tale.txt",
+        "prepare sample --out store",
+        "prepare sample --json",
+        "verify store",
+        "export store --to npy --out arrays",
+        "plan tale.txt --tokenizer bytes --out planned",
+        "step planned merge",
+        "step planned finish 0",
+        "step planned commit",
+        "cache dir",
+        "cache list",
+        "cache clean",
+        "completions bash",
+    ];
+    for call in calls {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = sandbox.shell(&format!("textmill {arguments}")).stdout(writer).output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty(), "{arguments}: {output:?}");
+        let script = format!("{} textmill {call}", crate::server::ONLINE);
+        let output = sandbox.shell(&script).stdout(writer).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{call}: {output:?}");
+    }
+    let help = sandbox.ok("textmill --help");
+    let commands = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    for command in commands.map(|line| line.split_whitespace().next().unwrap()) {
+        assert!(calls.iter().any(|call| call.starts_with(command)), "{command} was not tried");
     }
 }
 

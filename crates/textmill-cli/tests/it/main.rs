@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod commands;
+mod completions;
 mod corpora;
 mod docs;
 mod exports;
