@@ -216,6 +216,11 @@ def test_only_reading_options_are_taken(option):
         textmill.load("sample", **{option: True})
 
 
+def test_a_split_is_chosen_by_index_and_not_by_option():
+    with pytest.raises(ValueError, match="index its result"):
+        textmill.load("sample", split="train")
+
+
 def test_wmt_sgm_sides_make_pairs():
     Path("wmt").mkdir()
     for name, kind, texts in (

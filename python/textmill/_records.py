@@ -23,6 +23,8 @@ def load(*sources: Source, **options: Unpack[ReadOptions]) -> Data:
     A split is downloaded and parsed into the cache when it is first asked for, and mapped from there. A
     repeat with unchanged files returns at once. Streams and iterables are read now, and every time.
     """
+    if "split" in options:
+        raise ValueError('load has no option split\nhint: index its result, as in load(...)["train"]')
     for name in options:
         if name in Options.__optional_keys__ - ReadOptions.__optional_keys__:
             raise ValueError(
