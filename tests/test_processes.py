@@ -59,22 +59,27 @@ def test_threads():
 
 @pytest.mark.parametrize(
     "source",
-    ["'-'", "itertools.repeat('a b c')", "(time.sleep(99) for _ in 'a')"],
+    ["'-'", "itertools.repeat('a b c')", "(os.write(1, bytes(1 << 24)) for _ in 'a')"],
     ids=["a silent pipe", "an endless iterable", "a stalled iterable"],
 )
 def test_ctrl_c_raises_and_leaves_nothing(source):
     script = f"""
-import itertools, signal, sys, time, textmill
+import itertools, os, signal, sys, textmill
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     textmill.prepare({source}, out="store")
 except KeyboardInterrupt:
     sys.exit(42)
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
         try:
             while not os.listdir() and process.poll() is None:
                 time.sleep(0.01)
+            if "os.write" in source:
+                # Python itself sleeps through a signal that comes just before a blocking call. This byte
+                # shows that the call has begun.
+                assert process.stdout.read(1)
             process.send_signal(signal.SIGINT)
             assert process.wait(30) == 42
         finally:
