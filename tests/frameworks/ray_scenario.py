@@ -1,7 +1,9 @@
 """Jobs on a real Ray cluster. test_ray.py runs this in a network namespace that has loopback alone."""
 
+import contextlib
 import filecmp
 import os
+import pty
 import random
 import signal
 import subprocess
@@ -71,6 +73,29 @@ def the_driver_is_killed():
     assert_equals_local("driver")
 
 
+def ctrl_c_is_pressed():
+    import ray
+
+    # While every core is taken, the job stands at its first step.
+    taken = ray.util.placement_group([{"CPU": 2}])
+    ray.get(taken.ready())
+    screen, device = pty.openpty()
+    shown = bytearray()
+
+    def press():
+        wait_for(lambda: shown.extend(os.read(screen, 1 << 16)) or b"Reading on Ray: 0 of 8 parts" in shown)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=press, daemon=True).start()
+    with open(device, "w") as tty, contextlib.redirect_stderr(tty), contextlib.suppress(KeyboardInterrupt):
+        textmill.prepare("shards", engine="ray", out="stopped", **OPTIONS)
+    assert not Path("stopped").exists()
+    ray.util.remove_placement_group(taken)
+    textmill.prepare("shards", engine="ray", out="stopped", **OPTIONS)
+    assert_equals_local("stopped")
+
+
 def a_shard_is_broken():
     with open("shards/3.txt", "ab") as shard:
         shard.write(b"\xff\n")
@@ -92,6 +117,6 @@ for number in range(8):
 textmill.prepare("shards", out="local", **OPTIONS)
 
 with isolated_ray.cluster(cores=2):
-    for scenario in a_worker_is_killed, the_driver_is_killed, a_shard_is_broken:
+    for scenario in a_worker_is_killed, the_driver_is_killed, ctrl_c_is_pressed, a_shard_is_broken:
         scenario()
         print("passed:", scenario.__name__, flush=True)

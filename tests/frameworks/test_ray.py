@@ -13,4 +13,4 @@ def test_ray_gives_the_local_store_whatever_is_killed():
     scenario = [sys.executable, Path(__file__).with_name("ray_scenario.py")]
     done = subprocess.run([*ISOLATED, *scenario], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("passed:") == 3
+    assert done.stdout.count("passed:") == 4

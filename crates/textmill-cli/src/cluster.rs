@@ -9,7 +9,7 @@ use textmill::{Context, Error, Options, Prepared, Result, Source, Stage};
 
 use crate::args::Step;
 use crate::output::{print, print_json};
-use crate::summary;
+use crate::{progress, summary};
 
 pub fn plan(sources: impl Iterator<Item = Source>, options: &Options, context: &Context) -> Result<()> {
     print_json(&json!(textmill::plan(sources, options, context)?))
@@ -37,6 +37,7 @@ pub fn on_ray(
     let planned = textmill::plan(sources, options, context)?;
     let out = options.out.as_deref().unwrap_or(Path::new(""));
     let python = std::env::var_os("TEXTMILL_PYTHON").unwrap_or("python3".into());
+    progress::clear();
     let drive = || {
         let mut driver = Command::new(&python);
         driver.args(["-m", "textmill._ray"]).arg(std::path::absolute(out)?);

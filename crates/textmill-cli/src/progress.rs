@@ -100,7 +100,7 @@ fn draw(progress: Progress, is_terminal: bool) {
 }
 
 fn counts_bytes(step: Step) -> bool {
-    !matches!(step, Step::Wait | Step::Retry)
+    !matches!(step, Step::Wait | Step::Retry | Step::Learn)
 }
 
 fn verb(step: Step) -> &'static str {
@@ -110,6 +110,7 @@ fn verb(step: Step) -> &'static str {
         Step::Download => "Downloading",
         Step::Unpack => "Unpacking",
         Step::Read => "Reading",
+        Step::Learn => "Learning",
         Step::Write => "Writing",
         Step::Verify => "Verifying",
     }

@@ -58,7 +58,6 @@ impl<'py> Feed<'py> {
         while self.items.is_some() {
             let lines = self.next_lines()?;
             py.detach(|| file.write_all(&lines)).map_err(scratch_failure)?;
-            py.check_signals()?;
         }
         self.saved.insert(file).rewind().map_err(scratch_failure)
     }
@@ -70,8 +69,11 @@ impl<'py> Feed<'py> {
                 self.items = None;
                 break;
             };
+            let item = item?;
+            // An iterator that is written in C may never look.
+            item.py().check_signals()?;
             self.count += 1;
-            self.write(item?, &mut piece).map_err(exception)?;
+            self.write(item, &mut piece).map_err(exception)?;
             piece.push(b'\n');
         }
         Ok(piece)

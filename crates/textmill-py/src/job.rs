@@ -1,4 +1,5 @@
-//! Long work runs on a thread of its own, so that the calling thread can hear Ctrl-C and run Python code for it.
+//! Long work runs on a thread of its own, so that the calling thread can hear Ctrl-C, show progress and run
+//! Python code for it.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -9,6 +10,7 @@ use pyo3::prelude::*;
 use textmill::Context;
 
 use crate::error::OrRaise;
+use crate::progress::Screen;
 
 /// How long a signal may go unheard. Requests and the end of the work are heard at once.
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
@@ -52,15 +54,16 @@ impl Job {
         work: impl FnOnce(&Context) -> textmill::Result<T> + Send,
     ) -> PyResult<T> {
         let Self { context, sender, events } = self;
+        let (mut screen, context) = Screen::watch(py, context);
         thread::scope(|scope| {
             let worker = thread::Builder::new().spawn_scoped(scope, || {
                 let result = panic::catch_unwind(AssertUnwindSafe(|| work(&context)));
                 _ = sender.send(Event::Done);
                 result
             })?;
-            let served = serve(py, events, next_piece).inspect_err(|_| context.cancel());
+            let served = serve(py, events, &mut screen, next_piece).inspect_err(|_| context.cancel());
             let result = py.detach(|| worker.join()).flatten();
-            served?;
+            served.and(screen.clear())?;
             result.unwrap_or_else(|payload| panic::resume_unwind(payload)).or_raise()
         })
     }
@@ -69,6 +72,7 @@ impl Job {
 fn serve(
     py: Python<'_>,
     mut events: Receiver<Event>,
+    screen: &mut Screen<'_>,
     mut next_piece: impl FnMut(usize) -> PyResult<Vec<u8>>,
 ) -> PyResult<()> {
     loop {
@@ -80,6 +84,7 @@ fn serve(
             Ok(Event::Done) => return Ok(()),
             Err(_) => {}
         }
+        screen.refresh()?;
     }
 }
 

@@ -11,6 +11,7 @@ mod feed;
 mod job;
 mod json;
 mod prepare;
+mod progress;
 mod records;
 mod torchtext;
 mod vectors;

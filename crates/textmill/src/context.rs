@@ -23,6 +23,8 @@ pub enum Step {
     Unpack,
     /// Reading text.
     Read,
+    /// Learning a vocabulary from what was counted. It has no bytes to tell of.
+    Learn,
     /// Writing ids.
     Write,
     /// Checking files against their digests.
