@@ -15,6 +15,7 @@ from ._options import Options, ReadOptions
 from ._prepare import catalog, fetch, prepare
 from ._records import Column, Data, Records, load
 from ._split import Split, Tokens
+from ._stats import Stats
 from ._vectors import Table, Vectors, vectors
 from ._vocab import Vocab
 
@@ -35,6 +36,7 @@ __all__ = [
     "Records",
     "Repeat",
     "Split",
+    "Stats",
     "StoreError",
     "Table",
     "Tokens",

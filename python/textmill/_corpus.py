@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack, overload
 from . import _native
 from ._export import ExportFormat, ExportOptions, warn
 from ._split import Split
+from ._stats import Stats
 from ._vocab import Vocab
 
 if TYPE_CHECKING:
@@ -97,6 +98,10 @@ class Corpus(Mapping[str, Split]):
         folder, files, notes = self._native.export(out, overwrite, threads, {"to": to, **options})
         warn(notes)
         return [folder / file for file in files]
+
+    def stats(self) -> Stats:
+        """Count each split's types, lengths, labels, duplicates and overlap with train, in one pass."""
+        return Stats(self._native)
 
     def verify(self) -> None:
         """Read every file of the store, and raise `StoreError` if one fails its checksum."""

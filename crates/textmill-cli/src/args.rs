@@ -90,6 +90,22 @@ Examples:
   textmill cat sample --split valid --limit 3
   textmill cat old.txt.gz --encoding latin1 --record paragraph")]
     Cat(Cat),
+    /// Show what is in a store: counts, lengths, labels, unknown words, duplicates and overlap with train
+    #[command(after_help = "\
+Examples:
+  textmill stats store
+  textmill stats store --html report.html    Also write a page with plots and samples
+  textmill stats store --json")]
+    Stats {
+        /// The store's folder
+        store: PathBuf,
+        /// Also write a page that needs no other file
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+        /// Print the figures as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
     /// Check every byte of a store
     #[command(after_help = "Example:\n  textmill verify store")]
     Verify {

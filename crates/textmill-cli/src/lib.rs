@@ -9,6 +9,7 @@ mod export;
 mod output;
 mod progress;
 mod signals;
+pub mod stats;
 mod summary;
 
 use std::ffi::OsString;
@@ -75,6 +76,7 @@ fn execute(command: Command, context: &Context) -> Result<()> {
         Command::Step(arguments) => cluster::step(arguments, context),
         Command::Export(arguments) => export::run(arguments, context),
         Command::Cat(arguments) => cat(arguments, context),
+        Command::Stats { store, html, json } => stats::run(&store, html.as_deref(), json, context),
         Command::Verify { store } => verify(&store, context),
         Command::List { json } => corpora::list(json, context),
         Command::Info { name, json } => corpora::info(&name, json, context),

@@ -90,13 +90,14 @@ pub fn size(bytes: u64) -> String {
 }
 
 /// Lines of `rows` in columns, of which those in `numeric` are set to the right. Cells are escaped.
-pub fn table<const N: usize>(numeric: &[usize], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows = Vec::from_iter(rows.into_iter().map(|row| row.map(shown)));
-    let widths: [_; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
+pub fn table(numeric: &[usize], rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
+    let rows = Vec::from_iter(rows.into_iter().map(|row| Vec::from_iter(row.into_iter().map(shown))));
+    let width = |column| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| measure_text_width(cell)).max()
+    };
+    let widths = Vec::from_iter((0..).map_while(width));
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
             let side = if numeric.contains(&column) { Alignment::Right } else { Alignment::Left };
             format!("{}  ", pad_str(cell, width, side, None))
         });

@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use textmill::store::ColumnKind;
 use textmill::{Export, Exported};
+use textmill_cli::stats;
 
 use crate::column::Column;
 use crate::error::OrRaise;
@@ -111,9 +112,27 @@ impl Corpus {
         Ok((path, files.into_keys().collect(), notes))
     }
 
+    /// Returns the JSON, the text, the page and the page's content.
+    fn stats(&self, py: Python<'_>) -> PyResult<(String, String, String, String)> {
+        job::run(py, |context| {
+            let stats = self.0.stats(context)?;
+            Ok((
+                stats::json(&stats).to_string(),
+                stats::text(&stats),
+                stats::page(&stats),
+                stats::fragment(&stats),
+            ))
+        })
+    }
+
     fn verify(&self, py: Python<'_>) -> PyResult<()> {
         job::run(py, |context| self.0.verify(context))
     }
+}
+
+#[pyfunction]
+pub fn save_page(page: &str, path: PathBuf) -> PyResult<()> {
+    stats::save(page, &path).or_raise()
 }
 
 #[pyclass(frozen, module = "textmill._native")]

@@ -26,7 +26,7 @@ mod _native {
     #[pymodule_export]
     use crate::column::Column;
     #[pymodule_export]
-    use crate::corpus::{Corpus, Split};
+    use crate::corpus::{Corpus, Split, save_page};
     #[pymodule_export]
     use crate::error::{DownloadError, Error, InputError, StoreError};
     #[pymodule_export]

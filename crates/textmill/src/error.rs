@@ -101,10 +101,17 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Escapes the control characters in `text`, line feeds aside, so that a terminal shows them rather than obeys them.
+/// Those that turn the direction of the text after them count too.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() && c != '\n' { shown.extend(c.escape_default()) } else { shown.push(c) }
+        let turns = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() && c != '\n' || turns { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
+}
+
+/// At most `len` characters of `text`, and `…` if there were more.
+pub fn shortened(text: &str, len: usize) -> String {
+    text.char_indices().nth(len).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -13,8 +13,8 @@
 //! # Ok::<(), textmill::Error>(())
 //! ```
 //!
-//! The stages are [`catalog`], [`cache`], [`fetch`], [`read`], [`tokenize`], [`store`], [`batch`] and [`export`].
-//! Each uses only those before it. [`load`] stops after reading, and gives the [`records`] themselves.
+//! The stages are [`catalog`], [`cache`], [`fetch`], [`read`], [`tokenize`], [`store`], [`batch`], [`export`] and
+//! [`stats`]. Each uses only those before it. [`load`] stops after reading, and gives the [`records`] themselves.
 
 pub mod batch;
 pub mod cache;
@@ -34,6 +34,7 @@ mod prepare;
 mod prepare_to;
 pub mod read;
 pub mod records;
+pub mod stats;
 pub mod store;
 pub mod tokenize;
 pub mod vectors;
@@ -43,13 +44,14 @@ pub use cat::cat;
 pub use checksum::Checksum;
 pub use column::Column;
 pub use context::{Context, Hub, Progress, Step};
-pub use error::{Error, ErrorKind, Result, printable};
+pub use error::{Error, ErrorKind, Result, printable, shortened};
 pub use export::{Export, ExportFormat, ExportOptions, Exported};
 pub use options::{Format, LabelType, OnInvalid, Options, RecordUnit, Unknown, VocabOrder};
 pub use prepare::{Planned, Prepared, Stage, plan, prepare, prepare_with, step};
 pub use prepare_to::prepare_to;
 pub use read::Source;
 pub use records::{Data, Records, load, load_with};
+pub use stats::Stats;
 pub use store::{Corpus, Split};
 pub use tokenize::{Tokenizer, Vocab};
 

@@ -37,8 +37,7 @@ use std::path::PathBuf;
 use self::folder::Folder;
 use self::job::Job;
 pub use self::options::{ExportFormat, ExportOptions};
-use crate::store::Manifest;
-use crate::{Context, Corpus, Error, Result, cache};
+use crate::{Context, Corpus, Result, cache};
 
 /// An export to be made.
 #[derive(Clone, Debug)]
@@ -83,7 +82,7 @@ impl Export {
     /// Writes the files for `corpus`. What the format cannot hold is refused first, or told in the notes.
     pub fn write(&self, corpus: &Corpus, context: &Context) -> Result<Exported> {
         self.options.check(self.to)?;
-        let (folder, store) = (Folder::new(self), cache::key(corpus.manifest()));
+        let (folder, store) = (Folder::new(self), cache::key(&corpus.manifest().without_notes()));
         if let Some(same) = folder.earlier(Some(&store))? {
             return Ok(same);
         }
@@ -98,13 +97,12 @@ impl Export {
             #[cfg(feature = "parquet")]
             ExportFormat::Parquet => parquet::write(&job),
             #[cfg(not(feature = "parquet"))]
-            ExportFormat::Parquet => Err(Error::argument("this build lacks the cargo feature `parquet`")),
+            ExportFormat::Parquet => {
+                Err(crate::Error::argument("this build lacks the cargo feature `parquet`"))
+            }
             ExportFormat::Npy => npy::write(&job),
         };
-        if !Manifest::read(corpus.path()).is_ok_and(|now| now == *corpus.manifest()) {
-            let message = format!("{} was replaced or removed after it was opened", corpus.path().display());
-            return Err(Error::store(message).with_hint("open or prepare it again"));
-        }
+        corpus.manifest().check_current(corpus.path())?;
         written?;
         context.check()?;
         let notes = job.into_notes();

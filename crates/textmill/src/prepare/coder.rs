@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::{ColumnPlan, Feed, Vocabs};
 use super::job::{Job, VocabSource};
 use super::numberings;
+use super::unknown::{Census, Missed};
 use crate::read::{Block, SplitInputs, Values, after_chars};
 use crate::tokenize::subword::{Encoder, PieceCounter};
 use crate::tokenize::{Framing, NO_TAG, NONE, Numbering, Scanner};
@@ -86,6 +87,8 @@ pub(super) struct Coder<'a> {
     /// For each column, the ids of the block.
     pub ids: Vec<Column<u32>>,
     pub counts: Counts,
+    /// For each column, the unknown words of the block.
+    pub missed: Vec<Missed>,
     /// For each word of a list, the place of its first id in its record.
     word_starts: Vec<u32>,
     /// For each record that is left, its index in the block. Empty if none was dropped.
@@ -95,8 +98,9 @@ pub(super) struct Coder<'a> {
 impl<'a> Coder<'a> {
     pub fn new(job: &'a Job, columns: &'a [ColumnPlan], memory: Memory) -> Self {
         let ids = vec![Column::default(); columns.len()];
+        let missed = vec![Missed::default(); columns.len()];
         let (block, counts, word_starts, kept) = Default::default();
-        Self { job, columns, block, memory, ids, counts, word_starts, kept }
+        Self { job, columns, block, memory, ids, counts, missed, word_starts, kept }
     }
 
     /// Parses the block into provisional ids, without the records that are too long.
@@ -241,14 +245,14 @@ impl<'a> Coder<'a> {
     }
 
     /// Turns the provisional ids into final ones.
-    pub fn renumber(&mut self, numberings: &[Numbering]) -> Result<()> {
+    pub fn renumber(&mut self, numberings: &[Numbering], census: &Census) -> Result<()> {
         for (vocab, numbering) in numberings.iter().enumerate() {
             self.check(vocab, numbering)?;
         }
-        for (column, ids) in self.columns.iter().zip(&mut self.ids) {
-            self.counts.unknown += column
-                .vocab
-                .map_or(0, |vocab| numberings[vocab].renumber(ids, &self.memory.final_ids[vocab]));
+        for (index, (ids, missed)) in self.ids.iter_mut().zip(&mut self.missed).enumerate() {
+            let Some(vocab) = self.columns[index].vocab else { continue };
+            let table = (self.memory.scanners[vocab].tokens(), &self.memory.final_ids[vocab][..]);
+            self.counts.unknown += census.renumber(index, &numberings[vocab], ids, table, missed);
         }
         // Provisional ids are needed no longer, so forgetting them now and then keeps memory flat.
         const MAX_REMEMBERED: usize = 1 << 22;

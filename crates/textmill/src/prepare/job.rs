@@ -113,7 +113,7 @@ impl<'a> Job<'a> {
     /// A digest of all that shapes the ids, besides the input. It is the same on every machine.
     pub fn key(&self) -> Result<String> {
         /// Raise this when the same input and options come to give another store.
-        const ENGINE_VERSION: u32 = 1;
+        const ENGINE_VERSION: u32 = 2;
         let store = if let VocabSource::Store(corpus) = &self.vocab { Some(corpus.manifest()) } else { None };
         let lists = Vec::from_iter(
             self.vocab_files()?.iter().map(|path| path.metadata().ok().map(|meta| Stamp::shared(&meta))),

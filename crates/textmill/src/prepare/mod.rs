@@ -15,6 +15,7 @@ mod subwords;
 mod target;
 #[cfg(test)]
 mod tests;
+mod unknown;
 mod work;
 
 pub use self::cluster::{Planned, Stage, plan, step};
@@ -27,7 +28,7 @@ use self::work::Work;
 use crate::cache::{Bucket, Label, key};
 use crate::catalog::Recipe;
 use crate::read::{Dataset, Layout, Located, Source};
-use crate::store::Manifest;
+use crate::store::{Manifest, Notes};
 use crate::{Context, Corpus, Error, Options, Result};
 
 /// What [`prepare_with`] made or found.
@@ -103,6 +104,7 @@ fn build(
             == Options { part_size: recipe.options.part_size, ..job::shaping(&located.options) }
     };
     let recipe = located.recipe().filter(|_| !located.has_files()).filter(is_own).cloned();
+    let notes = notes_on(&located, job);
     let settled = seen.filter(|seen| seen.wait_until_settled());
 
     let mut dataset = Dataset::new(located, &job.reading, job.context)?;
@@ -135,7 +137,7 @@ fn build(
     let (manifest, parts) = std::thread::scope(|scope| {
         // Freeing the pages of large files and tables takes as long as the fingerprints do.
         scope.spawn(|| drop(leftovers));
-        steps.commit(aside.path())
+        steps.commit(aside.path(), notes)
     })?;
     drop(steps);
     recipe.map_or(Ok(()), |recipe| check_counts(&recipe, &manifest))?;
@@ -154,6 +156,21 @@ fn build(
     work.into_iter().for_each(Work::close);
     settled.inspect(|seen| seen.remember(&prepared, &parts));
     Ok(prepared)
+}
+
+/// The names of the corpus and the tokenizer. Users' own files go unnamed, since a store holds no path.
+fn notes_on(located: &Located, job: &Job) -> Notes {
+    let is_on_hub = |name: &String| {
+        matches!(job.vocab, job::VocabSource::Pretrained(_)) && !std::path::Path::new(name).exists()
+    };
+    let notes = Notes { tokenizer: job.options.tokenizer.clone().filter(is_on_hub), ..Notes::default() };
+    let Some(Recipe { name, variant, citation, .. }) = located.recipe() else { return notes };
+    let variant = variant.as_ref().map(|variant| format!(":{variant}")).unwrap_or_default();
+    Notes {
+        corpus: Some(format!("{name}{variant}{}", if located.has_files() { "+own-files" } else { "" })),
+        citation: Some(citation.clone()).filter(|citation| !citation.is_empty()),
+        ..notes
+    }
 }
 
 fn check_counts(recipe: &Recipe, manifest: &Manifest) -> Result<()> {

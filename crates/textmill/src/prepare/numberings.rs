@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::columns::{Content, TEXT, Vocabs};
 use super::job::{Job, VocabSource};
+use super::unknown::{LISTED, listed};
 use crate::read::Dataset;
-use crate::store::{TOKENIZER_FILE, VocabInfo, vocab_path, write_vocab};
+use crate::store::{TOKENIZER_FILE, UnknownWord, VocabInfo, vocab_path, write_vocab};
 use crate::tokenize::subword::{Subwords, learn_bpe};
 use crate::tokenize::{Learned, NO_TAG, NONE, Numbering, Scanner, Tally, Tokenizer, TokenizerKind, learn};
 use crate::{Error, LabelType, Result, Unknown, Vocab};
@@ -89,30 +90,38 @@ pub(super) fn scanners(
 }
 
 /// The numbering of the vocabulary at `index`, and for each of train's tallies its final ids. `others` are the
-/// tallies of the other splits, which are counted only for the sake of tags.
+/// tallies of the other splits, which are counted only for the sake of tags. The commonest words that miss the
+/// vocabulary are added to `cut`.
 pub(super) fn settle(
     vocabs: &Vocabs,
     index: usize,
     fixed: Option<Numbering>,
-    [train, others]: [Vec<Tally>; 2],
+    train: &mut Vec<Tally>,
+    others: &[Tally],
+    cut: &mut Vec<UnknownWord>,
     job: &Job,
 ) -> Result<(Numbering, Vec<Vec<u32>>)> {
     let (name, content) = &vocabs.list[index];
     let numbering = match (fixed, content) {
         (Some(numbering), _) => numbering,
         (None, Content::Text) if matches!(job.vocab, VocabSource::Bpe) => {
-            return Ok((Numbering::Text(learn_bpe(train, &vocabs.rules, job.context)?), Vec::new()));
+            return Ok((
+                Numbering::Text(learn_bpe(std::mem::take(train), &vocabs.rules, job.context)?),
+                Vec::new(),
+            ));
         }
         (None, Content::Text) => {
-            let Learned { vocab, final_ids, first_left_out } = learn(train, &vocabs.rules, job.threads)?;
-            if let Some(token) = first_left_out.filter(|_| job.spec.unknown == Unknown::Error) {
-                return Err(Error::input(format!("{token:?} is in train, but is cut from the vocabulary"))
+            let Learned { vocab, final_ids, left_out } = learn(train, &vocabs.rules, LISTED, job.threads)?;
+            cut.extend(left_out.iter().map(|(word, count)| listed(word, name, *count)));
+            if let Some(UnknownWord { word, .. }) = cut.first().filter(|_| job.spec.unknown == Unknown::Error)
+            {
+                return Err(Error::input(format!("{word:?} is in train, but is cut from the vocabulary"))
                     .with_hint("pass --unknown map or --unknown drop"));
             }
             let numbering = Numbering::Text(Tokenizer::new(job.spec, vocab));
-            return check_known(name, &numbering, &others).map(|()| (numbering, final_ids));
+            return check_known(name, &numbering, others).map(|()| (numbering, final_ids));
         }
-        (None, Content::Labels) => Numbering::of_labels(name, counted(&train), job.options.label_type)?,
+        (None, Content::Labels) => Numbering::of_labels(name, counted(train), job.options.label_type)?,
         (None, Content::Tags) => {
             let is_only = vocabs.list.iter().filter(|(_, content)| *content != Content::Text).count() == 1;
             let classes = job
@@ -121,10 +130,10 @@ pub(super) fn settle(
                 .as_ref()
                 .filter(|_| is_only)
                 .map(|classes| classes.iter().map(String::as_str).collect());
-            Numbering::of_tags(classes.or(of_store(name, job)?).as_ref(), [counted(&train), counted(&others)])
+            Numbering::of_tags(classes.or(of_store(name, job)?).as_ref(), [counted(train), counted(others)])
         }
     };
-    check_known(name, &numbering, &others)?;
+    check_known(name, &numbering, others)?;
     let final_ids = train.iter().map(|tally| numbering.final_ids(&tally.tokens)).collect();
     Ok((numbering, final_ids))
 }

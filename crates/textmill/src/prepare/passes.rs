@@ -10,6 +10,7 @@ use super::coder::{Coder, Counts, Memory};
 use super::columns::{ColumnPlan, Vocabs};
 use super::job::Job;
 use super::spill::{Spill, SpillWriter, Spilled};
+use super::unknown::{self, Census, Missed};
 use crate::parallel::{in_any_order, in_order, lock};
 use crate::read::Blocks;
 use crate::store::{ColumnInfo, ColumnKind, ColumnWriter, Dtype, pack};
@@ -35,6 +36,8 @@ pub(super) struct Pass<'a> {
     /// Takes the part's own progress, and counts its ids.
     pub context: &'a Context,
     pub tokens: &'a AtomicU64,
+    /// Whether its unknown words are still to be counted.
+    pub lists_unknown: bool,
 }
 
 /// A part as provisional ids.
@@ -52,6 +55,7 @@ pub(super) struct Scanned {
 pub(super) struct Finished {
     pub counts: Counts,
     pub columns: Vec<ColumnInfo>,
+    pub unknown: unknown::Part,
 }
 
 impl Pass<'_> {
@@ -123,50 +127,56 @@ impl Passes<'_> {
         Ok((scanned, by_vocab))
     }
 
-    /// Turns a part's provisional ids into final ones, which are by vocabulary and thread, and writes them.
+    /// Turns a part's provisional ids into final ones, and writes them. Tallies and final ids are by vocabulary
+    /// and thread.
     pub fn finish(
         &self,
         pass: &Pass,
         scanned: &Scanned,
         spills: &[Spill],
-        final_ids: &[Vec<Vec<u32>>],
+        (tallies, final_ids): (&[Vec<Tally>], &[Vec<Vec<u32>>]),
         numberings: &[Numbering],
     ) -> Result<Finished> {
         let (columns, blocks) = (pass.columns, &scanned.blocks);
         let (mut writers, widths) = self.writers(pass, numberings);
         let mut unread = blocks.chunks(columns.len());
-        let buffers = (vec![Column::default(); columns.len()], vec![Vec::new(); columns.len()]);
+        let (census, len) = (Census::new(columns, numberings, pass.lists_unknown), columns.len());
+        let buffers = (vec![Column::default(); len], vec![Vec::new(); len], vec![Missed::default(); len]);
         let mut workers = vec![(&blocks[..0], buffers, 0); pass.threads.min(unread.len()).max(1)];
         let (mut done, total) = (0, blocks.iter().map(|(_, spilled)| spilled.bytes()).sum());
         in_order(
             &mut workers,
             |(block, ..)| Ok(unread.next().map(|next| *block = next).is_some()),
-            |(block, (ids, packed), unknown)| {
+            |(block, (ids, packed, missed), unknown)| {
                 for (index, (thread, spilled)) in block.iter().enumerate() {
                     let (ids, packed) = (&mut ids[index], &mut packed[index]);
                     spills[*thread].read(spilled, packed, ids)?;
-                    *unknown += columns[index]
-                        .vocab
-                        .map_or(0, |vocab| numberings[vocab].renumber(ids, &final_ids[vocab][*thread]));
+                    if let Some(vocab) = columns[index].vocab {
+                        let table = (&tallies[vocab][*thread].tokens, &final_ids[vocab][*thread][..]);
+                        *unknown +=
+                            census.renumber(index, &numberings[vocab], ids, table, &mut missed[index]);
+                    }
                     pack(&ids.values, widths[index], packed);
                 }
                 pass.count(ids);
                 Ok(())
             },
-            |(block, (ids, packed), _)| {
+            |(block, (ids, packed, missed), _)| {
+                census.add(missed);
                 append(&mut writers, ids, packed)?;
                 done += block.iter().map(|(_, spilled)| spilled.bytes()).sum::<u64>();
                 pass.context.report(Step::Write, pass.split, done, Some(total))
             },
         )?;
         let unknown = workers.iter().map(|(.., unknown)| unknown).sum();
-        finished(Counts { unknown, ..scanned.counts.clone() }, writers)
+        self.finished(pass, Counts { unknown, ..scanned.counts.clone() }, writers, census)
     }
 
     /// Encodes and writes a part in one pass.
     pub fn encode(&self, pass: &Pass, mut blocks: Blocks, numberings: &[Numbering]) -> Result<Finished> {
         let (mut writers, widths) = self.writers(pass, numberings);
         let known = Vec::from_iter(numberings.iter().map(Some));
+        let census = Census::new(pass.columns, numberings, pass.lists_unknown);
         let worker = |_| {
             let earlier = lock(&self.memories).pop();
             let memory = earlier
@@ -179,7 +189,7 @@ impl Passes<'_> {
             |(coder, _)| blocks.take(&mut coder.block),
             |(coder, packed)| {
                 coder.scan()?;
-                coder.renumber(numberings)?;
+                coder.renumber(numberings, &census)?;
                 pass.count(&coder.ids);
                 coder
                     .ids
@@ -189,14 +199,28 @@ impl Passes<'_> {
                     .for_each(|((ids, &width), packed)| pack(&ids.values, width, packed));
                 Ok(())
             },
-            |(coder, packed)| append(&mut writers, &coder.ids, packed),
+            |(coder, packed)| {
+                census.add(&coder.missed);
+                append(&mut writers, &coder.ids, packed)
+            },
         )?;
         let mut counts = Counts::of_input(blocks.checksum);
         for (coder, _) in workers {
             counts.add(&coder.counts);
             lock(&self.memories).push(coder.memory);
         }
-        finished(counts, writers)
+        self.finished(pass, counts, writers, census)
+    }
+
+    fn finished(
+        &self,
+        pass: &Pass,
+        counts: Counts,
+        writers: Vec<ColumnWriter>,
+        census: Census,
+    ) -> Result<Finished> {
+        let columns = writers.into_iter().map(ColumnWriter::finish).collect::<Result<_>>()?;
+        Ok(Finished { counts, columns, unknown: census.finish(pass.columns, &self.vocabs) })
     }
 
     /// A writer for each column, and the bytes in each one's values.
@@ -228,8 +252,4 @@ fn append(writers: &mut [ColumnWriter], ids: &[Column<u32>], packed: &[Vec<u8>])
         .zip(ids)
         .zip(packed)
         .try_for_each(|((writer, ids), packed)| writer.append(packed, &ids.ends))
-}
-
-fn finished(counts: Counts, writers: Vec<ColumnWriter>) -> Result<Finished> {
-    Ok(Finished { counts, columns: writers.into_iter().map(ColumnWriter::finish).collect::<Result<_>>()? })
 }

@@ -17,12 +17,14 @@ use super::passes::{Finished, Pass, Passes, Scanned};
 use super::plan::Plan;
 use super::seen::Seen;
 use super::spill::{self, Spill};
+use super::unknown;
 use super::work::{Work, link};
 use crate::cache::{Aside, key};
 use crate::parallel::{in_pool, lock};
 use crate::read::{Blocks, Dataset, Schema};
 use crate::store::{
-    ColumnInfo, ColumnKind, InputInfo, Manifest, SplitInfo, VocabInfo, shard_paths, write_manifest,
+    ColumnInfo, ColumnKind, InputInfo, Manifest, Notes, SplitInfo, UnknownWord, UnknownWords, VocabInfo,
+    shard_paths, write_manifest,
 };
 use crate::tokenize::{Numbering, Pile, Tally};
 use crate::{Error, ErrorKind, Result};
@@ -51,6 +53,14 @@ pub(super) struct StoredPart {
     name: String,
     split: String,
     finished: Finished,
+}
+
+/// What is noted of the merged vocabularies.
+#[derive(Serialize, Deserialize)]
+struct Merged {
+    vocabs: Vec<VocabInfo>,
+    /// Of each one that was learned, the commonest words of train that it lacks.
+    cut: Vec<UnknownWord>,
 }
 
 /// The scan of a train split that is one part and will not be resumed, so that it need not go by way of the disk.
@@ -130,7 +140,7 @@ impl<'a> Steps<'a> {
     }
 
     fn unscanned_of(&self, mut parts: Vec<usize>) -> Vec<usize> {
-        let is_merged = self.work.note::<Vec<VocabInfo>>(&self.vocabs_name).is_some();
+        let is_merged = self.work.note::<Merged>(&self.vocabs_name).is_some();
         parts.retain(|&part| !is_merged && !self.work.path(&self.scan_name(part)).exists());
         parts
     }
@@ -163,9 +173,9 @@ impl<'a> Steps<'a> {
             (!self.work.is_kept && self.plan.splits[0].len() == 1).then_some(&held),
         )?;
         let mut held = lock(&held).take();
-        let numberings = self.learn(held.as_mut())?;
+        let (numberings, cut) = self.learn(held.as_mut())?;
         std::thread::scope(|scope| {
-            let saved = scope.spawn(|| self.save(&numberings));
+            let saved = scope.spawn(|| self.save(&numberings, cut));
             let finished = self.finish_parts(&self.unfinished(), &numberings, held.as_ref());
             saved.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(finished)
         })?;
@@ -178,7 +188,11 @@ impl<'a> Steps<'a> {
 
     pub fn merge(&self) -> Result<()> {
         self.require(self.unscanned(), "scan")?;
-        self.merged()?.map_or_else(|| self.save(&self.learn(None)?), |_| Ok(()))
+        if self.merged()?.is_none() {
+            let (numberings, cut) = self.learn(None)?;
+            self.save(&numberings, cut)?;
+        }
+        Ok(())
     }
 
     pub fn finish(&self, parts: &[usize]) -> Result<()> {
@@ -245,7 +259,14 @@ impl<'a> Steps<'a> {
 
     fn pass<'p>(&'p self, lane: &'p Lane, columns: &'p [ColumnPlan], folder: &'p Path) -> Pass<'p> {
         let split = &self.plan.parts[lane.part].inputs.name;
-        Pass { split, columns, folder, threads: lane.threads, context: &lane.context, tokens: lane.tokens }
+        let lists_unknown = !self.is_learned_from(self.plan.parts[lane.part].split);
+        let Lane { threads, ref context, tokens, .. } = *lane;
+        Pass { split, columns, folder, threads, context, tokens, lists_unknown }
+    }
+
+    /// Whether the texts' vocabularies come from the split at `index`.
+    fn is_learned_from(&self, index: usize) -> bool {
+        index == 0 && self.fixed[0].is_none()
     }
 
     fn scan_parts(&self, parts: &[usize], held: Option<&Mutex<Option<Held>>>) -> Result<()> {
@@ -274,7 +295,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Settles every vocabulary. Tallies are piled up part by part, so memory does not grow with their number.
-    fn learn(&self, mut held: Option<&mut Held>) -> Result<Vec<Numbering>> {
+    fn learn(&self, mut held: Option<&mut Held>) -> Result<(Vec<Numbering>, Vec<UnknownWord>)> {
         let (job, vocabs) = (self.passes.job, &self.passes.vocabs);
         let pile = || Pile::new(vocabs.rules.order, job.threads);
         let mut piles = Vec::from_iter(self.fixed.iter().map(|_| [pile(), pile()]));
@@ -296,28 +317,29 @@ impl<'a> Steps<'a> {
         if !self.counted.is_empty() {
             counts.require_text(&self.dataset.splits[0])?;
         }
+        let mut cut = Vec::new();
         let settled = piles.into_iter().zip(&self.fixed).enumerate().map(|(index, (piles, fixed))| {
-            let [train, others] = piles.map(Pile::into_tallies);
-            let train = held.as_mut().map_or(train, |held| std::mem::take(&mut held.tallies[index]));
+            let [train, others] = &mut piles.map(Pile::into_tallies);
+            let train = held.as_mut().map_or(train, |held| &mut held.tallies[index]);
             let (numbering, final_ids) =
-                numberings::settle(vocabs, index, fixed.clone(), [train, others], job)?;
+                numberings::settle(vocabs, index, fixed.clone(), train, others, &mut cut, job)?;
             if let Some(held) = &mut held {
                 held.final_ids.push(final_ids);
             }
             Ok(numbering)
         });
-        settled.collect()
+        Ok((settled.collect::<Result<_>>()?, cut))
     }
 
-    fn save(&self, numberings: &[Numbering]) -> Result<()> {
+    fn save(&self, numberings: &[Numbering], cut: Vec<UnknownWord>) -> Result<()> {
         let aside = self.work.start()?;
-        let saved = numberings::save(&self.passes.vocabs, numberings, aside.path())?;
-        self.work.keep(aside, &self.vocabs_name, &saved)
+        let vocabs = numberings::save(&self.passes.vocabs, numberings, aside.path())?;
+        self.work.keep(aside, &self.vocabs_name, &Merged { vocabs, cut })
     }
 
     /// The numberings that an earlier merge settled on.
     fn merged(&self) -> Result<Option<Vec<Numbering>>> {
-        let Some(saved) = self.work.note::<Vec<VocabInfo>>(&self.vocabs_name) else { return Ok(None) };
+        let Some(Merged { vocabs: saved, .. }) = self.work.note(&self.vocabs_name) else { return Ok(None) };
         let loaded = numberings::load(
             &self.passes.vocabs,
             &self.fixed,
@@ -331,12 +353,12 @@ impl<'a> Steps<'a> {
     fn finish_parts(&self, parts: &[usize], numberings: &[Numbering], held: Option<&Held>) -> Result<()> {
         each_part(self.plan, parts, self.passes.job, self.work.is_kept, |lane| {
             let (aside, scan_name) = (self.work.start()?, self.scan_name(lane.part));
-            let from_spills = |scanned: &Scanned, spills: &[Spill], final_ids: &[Vec<Vec<u32>>]| {
+            let from_spills = |scanned: &Scanned, spills: &[Spill], tallies: &[_], final_ids: &[_]| {
                 self.passes.finish(
                     &self.pass(lane, &self.columns(lane.part)?, aside.path()),
                     scanned,
                     spills,
-                    final_ids,
+                    (tallies, final_ids),
                     numberings,
                 )
             };
@@ -351,16 +373,16 @@ impl<'a> Steps<'a> {
                 from_spills(
                     &held.scanned,
                     &Spill::open_all(held.aside.path(), &held.scanned)?,
+                    &held.tallies,
                     &held.final_ids,
                 )?
             } else if let Some((spills, scanned, tallies)) = stored() {
-                let of_vocab = |(tallies, numbering): (Vec<Tally>, &Numbering)| {
+                let of_vocab = |(tallies, numbering): (&Vec<Tally>, &Numbering)| {
                     tallies.par_iter().map(|tally| numbering.final_ids(&tally.tokens)).collect()
                 };
-                let final_ids = in_pool(lane.threads, || {
-                    Vec::from_iter(tallies.into_iter().zip(numberings).map(of_vocab))
-                })?;
-                from_spills(&scanned, &spills, &final_ids)?
+                let final_ids =
+                    in_pool(lane.threads, || Vec::from_iter(tallies.iter().zip(numberings).map(of_vocab)))?;
+                from_spills(&scanned, &spills, &tallies, &final_ids)?
             } else {
                 self.read(lane, aside.path(), |pass, blocks| self.passes.encode(pass, blocks, numberings))?
             };
@@ -396,10 +418,11 @@ impl<'a> Steps<'a> {
     }
 
     /// Joins the finished parts into a store in `folder`. Returns the parts too.
-    pub fn commit(&self, folder: &Path) -> Result<(Manifest, Vec<StoredPart>)> {
+    pub fn commit(&self, folder: &Path, mut notes: Notes) -> Result<(Manifest, Vec<StoredPart>)> {
         let gone = || Error::store("some of the finished work has gone").with_hint("run this again");
         let (mut splits, mut parts) = (Vec::new(), Vec::new());
-        for (whole, range) in self.dataset.splits.iter().zip(&self.plan.splits) {
+        let Merged { vocabs, cut } = self.work.note(&self.vocabs_name).ok_or_else(gone)?;
+        for (index, (whole, range)) in self.dataset.splits.iter().zip(&self.plan.splits).enumerate() {
             let (mut counts, mut columns) = (Counts::default(), Vec::new());
             for part in range.clone() {
                 let finished = self.finished(part).ok_or_else(gone)?;
@@ -429,6 +452,15 @@ impl<'a> Steps<'a> {
                 })
                 .sum();
             let Counts { records, unknown, dropped, input: checksum, .. } = counts;
+            let words = if self.is_learned_from(index) {
+                UnknownWords { words: cut.clone(), sampled: false }
+            } else {
+                unknown::of_parts(
+                    &Vec::from_iter(parts[range.clone()].iter().map(|part| &part.finished.unknown)),
+                    unknown,
+                )
+            };
+            notes.unknown.extend((!words.words.is_empty()).then(|| (whole.name.clone(), words)));
             let (name, input) = (whole.name.clone(), InputInfo { files: whole.inputs.len(), checksum });
             splits.push(SplitInfo {
                 name,
@@ -442,8 +474,7 @@ impl<'a> Steps<'a> {
             });
         }
         let job = self.passes.job;
-        let vocabs = self.work.note(&self.vocabs_name).ok_or_else(gone)?;
-        let manifest = Manifest::new(job.recorded_options.clone(), job.spec, vocabs, splits);
+        let manifest = Manifest::new(job.recorded_options.clone(), job.spec, vocabs, splits, notes);
         let of_vocabs = self.work.path(&self.vocabs_name);
         manifest
             .files()

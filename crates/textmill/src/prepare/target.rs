@@ -48,8 +48,12 @@ impl<'a> Target<'a> {
     pub fn publish(&self, aside: Aside, manifest: &Manifest) -> Result<Corpus> {
         let path = self.path(&cache::key(manifest));
         aside.publish(&path, |path| {
-            let is_same = Manifest::read(path).is_ok_and(|existing| existing == *manifest);
-            if is_same && Corpus::open(path).and_then(|corpus| corpus.verify(self.context)).is_ok() {
+            let found = Manifest::read(path).ok();
+            let is_same =
+                found.as_ref().is_some_and(|found| found.without_notes() == manifest.without_notes());
+            if found.as_ref() == Some(manifest)
+                && Corpus::open(path).and_then(|corpus| corpus.verify(self.context)).is_ok()
+            {
                 return Ok(true);
             }
             self.context.check()?;

@@ -168,6 +168,15 @@ proptest! {
             let found = (0..split.len()).map(|index| split.tokens().record::<u32>(index).unwrap());
             prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
             prop_assert_eq!(split.info().unknown as usize, records.iter().flatten().filter(|token| !ids.contains_key(&***token)).count());
+
+            let mut unknown = BTreeMap::<_, u64>::new();
+            records.iter().flatten().filter(|token| !ids.contains_key(&***token)).for_each(|token| *unknown.entry(token).or_default() += 1);
+            let mut unknown = Vec::from_iter(unknown.into_iter().map(|(word, count)| (crate::shortened(word, 100), count)));
+            unknown.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            unknown.truncate(20);
+            let listed = corpus.manifest().notes.unknown.get(&split.info().name).cloned().unwrap_or_default();
+            prop_assert!(!listed.sampled);
+            prop_assert_eq!(Vec::from_iter(listed.words.into_iter().map(|word| (word.word, word.count))), unknown);
         }
         prop_assert_eq!(corpus.manifest().splits[0].dropped.values().sum::<u64>() as usize, all_of_train - splits[0].len());
 

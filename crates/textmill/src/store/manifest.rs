@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
+use super::Notes;
 use crate::tokenize::{Markers, TokenizerSpec, Vocab};
 use crate::{Checksum, Error, Result};
 
@@ -34,6 +35,9 @@ pub struct Manifest {
     pub vocabs: Vec<VocabInfo>,
     /// The splits, train first.
     pub splits: Vec<SplitInfo>,
+    /// The corpus's name and citation, and the commonest unknown words.
+    #[serde(default, skip_serializing_if = "Notes::is_empty")]
+    pub notes: Notes,
 }
 
 /// A vocabulary in a store.
@@ -239,6 +243,7 @@ impl Manifest {
         tokenizer: TokenizerSpec,
         vocabs: Vec<VocabInfo>,
         splits: Vec<SplitInfo>,
+        notes: Notes,
     ) -> Self {
         Self {
             format: FORMAT.into(),
@@ -248,7 +253,22 @@ impl Manifest {
             tokenizer,
             vocabs,
             splits,
+            notes,
         }
+    }
+
+    /// All but the notes: what tells one store from another.
+    pub(crate) fn without_notes(&self) -> Self {
+        Self { notes: Notes::default(), ..self.clone() }
+    }
+
+    /// Fails unless this is still the manifest of the store in `folder`, whose files were read by name.
+    pub(crate) fn check_current(&self, folder: &Path) -> Result<()> {
+        if Self::read(folder).is_ok_and(|now| now.without_notes() == self.without_notes()) {
+            return Ok(());
+        }
+        let message = format!("{} was replaced or removed after it was opened", folder.display());
+        Err(Error::store(message).with_hint("open or prepare it again"))
     }
 
     /// Reads the manifest of the store in `folder`.

@@ -3,6 +3,7 @@
 mod column;
 mod corpus;
 mod manifest;
+mod notes;
 pub(crate) mod npy;
 mod verify;
 mod write;
@@ -14,6 +15,7 @@ pub use self::manifest::{
     ColumnInfo, ColumnKind, Dtype, InputInfo, Manifest, ShardInfo, SplitInfo, VocabInfo,
 };
 pub(crate) use self::manifest::{OFFSET_DESCR, TOKENIZER_FILE, damaged, shard_paths, vocab_path};
+pub use self::notes::{Notes, UnknownWord, UnknownWords};
 pub(crate) use self::write::{ColumnWriter, SHARD_LEN, pack, write_manifest, write_vocab};
 
 #[cfg(target_endian = "big")]

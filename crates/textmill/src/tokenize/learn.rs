@@ -1,24 +1,30 @@
 //! Choosing a vocabulary from what was counted in train.
 
+use std::cmp::Reverse;
+
+use rayon::slice::ParallelSliceMut;
+
 use super::rank::{Merged, Tally};
 use super::{Markers, Vocab, VocabRules};
 use crate::parallel::in_pool;
-use crate::{Column, Result};
+use crate::{Column, Result, VocabOrder};
 
 pub(crate) struct Learned {
     pub vocab: Vocab,
     /// For each tally, the vocabulary's id for each provisional one.
     pub final_ids: Vec<Vec<u32>>,
-    /// The first token that did not make the cut.
-    pub first_left_out: Option<String>,
+    /// The commonest tokens that did not make the cut, with their counts.
+    pub left_out: Vec<(Vec<u8>, u64)>,
 }
 
 /// The specials, then the tokens that make the cut in their order, then the markers that train never had.
-pub(crate) fn learn(tallies: Vec<Tally>, rules: &VocabRules, threads: usize) -> Result<Learned> {
-    in_pool(threads, || choose(&Merged::new(&tallies), rules))?
+///
+/// Of those left out, it lists `listed`.
+pub(crate) fn learn(tallies: &[Tally], rules: &VocabRules, listed: usize, threads: usize) -> Result<Learned> {
+    in_pool(threads, || choose(&Merged::new(tallies), rules, listed))?
 }
 
-fn choose(merged: &Merged, rules: &VocabRules) -> Result<Learned> {
+fn choose(merged: &Merged, rules: &VocabRules, listed: usize) -> Result<Learned> {
     let markers = rules.markers();
     let mut others = Vec::new();
     for marker in markers.iter().filter(|marker| !rules.specials.contains(marker)) {
@@ -39,7 +45,7 @@ fn choose(merged: &Merged, rules: &VocabRules) -> Result<Learned> {
 
     // A marker that train has keeps its rank, and is never cut.
     let marker_places = Vec::from_iter(others.iter().filter_map(|marker| merged.find(marker.as_bytes())));
-    let (mut ranked, mut first_left_out) = (merged.ranked(rules.order), None);
+    let (mut ranked, mut left_out) = (merged.ranked(rules.order), Vec::new());
     ranked.retain(|place| {
         if special_places.binary_search(place).is_ok() || marker_places.contains(place) {
             return marker_places.contains(place);
@@ -47,11 +53,13 @@ fn choose(merged: &Merged, rules: &VocabRules) -> Result<Learned> {
         let fits = room > 0 && (rules.min_count <= 1 || merged.count(*place) >= rules.min_count);
         if fits {
             room -= 1
-        } else {
-            _ = first_left_out.get_or_insert(*place)
+        } else if left_out.len() < listed || rules.order != VocabOrder::Frequency {
+            left_out.push((Reverse(merged.count(*place)), *place))
         }
         fits
     });
+    left_out.par_sort_unstable();
+    let spelled = |&(Reverse(count), place): &_| (merged.token(place).into(), count);
     merged.append(&ranked, &mut tokens, &final_ids);
     others
         .iter()
@@ -73,6 +81,6 @@ fn choose(merged: &Merged, rules: &VocabRules) -> Result<Learned> {
     Ok(Learned {
         vocab: Vocab::from_column(tokens).with_marker_ids(markers),
         final_ids: merged.by_tally(final_ids),
-        first_left_out: first_left_out.map(|place| String::from_utf8_lossy(merged.token(place)).into_owned()),
+        left_out: left_out.iter().take(listed).map(spelled).collect(),
     })
 }
