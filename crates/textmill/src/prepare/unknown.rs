@@ -13,24 +13,24 @@ use super::columns::{ColumnPlan, Vocabs};
 use crate::error::shortened;
 use crate::parallel::lock;
 use crate::store::{UnknownWord, UnknownWords};
-use crate::tokenize::{NONE, Numbering};
+use crate::tokenize::{NONE, Numbering, Tokenizer, TokenizerKind};
 use crate::{Checksum, Column};
 
 /// Words that a store lists for each vocabulary of a split.
 pub(super) const LISTED: usize = 20;
 /// Words that a part hands on to its split, for each vocabulary.
 const HANDED_ON: usize = 1_000;
-/// Unknown tokens that are counted in each column of a part.
+/// In each column of a part, unknown tokens are counted until there are so many, or they have so many bytes.
 const COUNTED: usize = 1 << 18;
+const COUNTED_BYTES: usize = 1 << 23;
 const MAX_CHARS: usize = 100;
 
-/// The unknown words of one part, by column.
-pub(super) struct Census(Vec<Mutex<Counted>>);
+/// The first unknown tokens of one part, by column.
+pub(super) struct Census(Vec<Mutex<Kept>>);
 
-#[derive(Default)]
-struct Counted {
-    counts: HashMap<Box<[u8]>, u64>,
-    room: usize,
+struct Kept {
+    words: Column<u8>,
+    is_open: bool,
 }
 
 /// The unknown words of one block of a column, in order.
@@ -43,12 +43,17 @@ pub(super) struct Missed {
 impl Census {
     /// Counts nothing unless it `is_wanted`.
     pub fn new(columns: &[ColumnPlan], numberings: &[Numbering], is_wanted: bool) -> Self {
-        let has_words = |numbering: &Numbering| !numbering.is_closed() && numbering.subwords().is_none();
-        let counted = |column: &ColumnPlan| {
-            let is_counted = is_wanted && column.vocab.is_some_and(|vocab| has_words(&numberings[vocab]));
-            Mutex::new(Counted { room: if is_counted { COUNTED } else { 0 }, ..Counted::default() })
+        let has_words = |numbering: &Numbering| match numbering {
+            Numbering::Text(Tokenizer { spec, .. }) => {
+                !matches!(spec.kind, TokenizerKind::Bytes | TokenizerKind::Subword)
+            }
+            _ => false,
         };
-        Self(columns.iter().map(counted).collect())
+        let kept = |column: &ColumnPlan| {
+            let is_open = is_wanted && column.vocab.is_some_and(|vocab| has_words(&numberings[vocab]));
+            Mutex::new(Kept { words: Column::default(), is_open })
+        };
+        Self(columns.iter().map(kept).collect())
     }
 
     /// As [`Numbering::renumber`], noting in `missed` which of `tokens` the `column` has no final id for.
@@ -60,39 +65,35 @@ impl Census {
         (tokens, final_ids): (&Column<u8>, &[u32]),
         Missed { words, provisional }: &mut Missed,
     ) -> u64 {
-        let room = lock(&self.0[column]).room;
+        let is_open = lock(&self.0[column]).is_open;
         words.clear();
         provisional.clear();
-        provisional.extend_from_slice(if room > 0 { &ids.values } else { &[] });
+        provisional.extend_from_slice(if is_open { &ids.values } else { &[] });
         let unknown = numbering.renumber(ids, final_ids);
         let missed = provisional.iter().map(|&id| id as usize).filter(|&id| final_ids[id] == NONE);
-        missed.take(room.min(unknown as usize)).for_each(|id| words.push(tokens.get(id)));
+        missed.take(unknown as usize).for_each(|id| words.push(tokens.get(id)));
         unknown
     }
 
-    /// Counts what each column of the next block `missed`.
+    /// Keeps what each column of the next block `missed`.
     pub fn add(&self, missed: &[Missed]) {
-        for (counted, Missed { words, .. }) in self.0.iter().zip(missed) {
-            let Counted { counts, room } = &mut *lock(counted);
-            for word in words.iter().take(*room) {
-                match counts.get_mut(word) {
-                    Some(count) => *count += 1,
-                    None => _ = counts.insert(word.into(), 1),
+        for (kept, missed) in self.0.iter().zip(missed) {
+            let Kept { words, is_open } = &mut *lock(kept);
+            for word in missed.words.iter() {
+                if *is_open {
+                    words.push(word);
+                    *is_open = words.len() < COUNTED && words.values.len() < COUNTED_BYTES;
                 }
             }
-            *room = room.saturating_sub(words.len());
         }
     }
 
     /// The part's commonest words.
     pub fn finish(self, columns: &[ColumnPlan], vocabs: &Vocabs) -> Part {
-        let (counted, mut sums) = (Vec::from_iter(self.0.iter().map(lock)), HashMap::<_, u64>::default());
-        for (counted, column) in counted.iter().zip(columns) {
+        let (kept, mut sums) = (Vec::from_iter(self.0.iter().map(lock)), HashMap::<_, u64>::default());
+        for (kept, column) in kept.iter().zip(columns) {
             let vocab = &*vocabs.list[column.vocab.unwrap_or(0)].0;
-            counted
-                .counts
-                .iter()
-                .for_each(|(word, count)| *sums.entry((vocab, &**word)).or_default() += count);
+            kept.words.iter().for_each(|word| *sums.entry((vocab, word)).or_default() += 1);
         }
         let handed = |(vocab, word, count)| (listed(word, vocab, count), Checksum::of(word).crc64);
         let words = Vec::from_iter(commonest(&sums, HANDED_ON).map(handed));

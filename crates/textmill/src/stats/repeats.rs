@@ -29,7 +29,7 @@ pub(super) struct Repeats<'a> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Found {
     pub duplicates: u64,
-    /// Records that the first split has too.
+    /// Of a later split, the records that the first has too.
     pub in_first: u64,
 }
 
@@ -38,6 +38,10 @@ pub(super) struct Hashes<'a> {
     context: &'a Context,
     buckets: usize,
     run_len: usize,
+    /// In the first split, some hashes that were met lately. Short records repeat so often that most stop here.
+    recent: Vec<Option<Hash>>,
+    /// How many did.
+    stopped: u64,
     unsorted: Vec<Hash>,
     /// The last run, unless it is in the file.
     sorted: Vec<Hash>,
@@ -58,7 +62,18 @@ impl<'a> Repeats<'a> {
     pub fn hashes(&self) -> Hashes<'a> {
         let (Self { context, buckets, run_len, .. }, (unsorted, sorted, runs, file)) =
             (self, Default::default());
-        Hashes { context, buckets: *buckets, run_len: *run_len, unsorted, sorted, runs, file }
+        let recent = vec![None; if self.splits.is_empty() { 1 << 14 } else { 0 }];
+        Hashes {
+            context,
+            buckets: *buckets,
+            run_len: *run_len,
+            recent,
+            stopped: 0,
+            unsorted,
+            sorted,
+            runs,
+            file,
+        }
     }
 
     /// Takes the hashes of the next split.
@@ -80,7 +95,7 @@ impl<'a> Repeats<'a> {
     /// What repeats in each split.
     pub fn count(&self, threads: usize) -> Result<Vec<Found>> {
         let none = vec![Found::default(); self.splits.len()];
-        let mut workers = vec![(none.clone(), HashTable::new(), Vec::new()); threads.min(self.buckets)];
+        let mut workers = vec![(none, HashTable::new(), Vec::new()); threads.min(self.buckets)];
         let mut buckets = 0..self.buckets;
         in_any_order(
             &mut workers,
@@ -95,12 +110,17 @@ impl<'a> Repeats<'a> {
                 Ok(())
             },
         )?;
-        Ok(workers.into_iter().fold(none, |mut all, (found, ..)| {
-            for (all, Found { duplicates, in_first }) in all.iter_mut().zip(found) {
-                (all.duplicates, all.in_first) = (all.duplicates + duplicates, all.in_first + in_first);
-            }
-            all
-        }))
+        let stopped =
+            |all: &Vec<Hashes>| Found { duplicates: all.iter().map(|own| own.stopped).sum(), in_first: 0 };
+        Ok(workers.into_iter().fold(
+            Vec::from_iter(self.splits.iter().map(stopped)),
+            |mut all, (found, ..)| {
+                for (all, Found { duplicates, in_first }) in all.iter_mut().zip(found) {
+                    (all.duplicates, all.in_first) = (all.duplicates + duplicates, all.in_first + in_first);
+                }
+                all
+            },
+        ))
     }
 }
 
@@ -122,7 +142,13 @@ fn meet(table: &mut HashTable<Met>, hash: Hash, split: u32, found: &mut Found) {
 impl Hashes<'_> {
     #[inline]
     pub fn push(&mut self, hash: u128) -> Result<()> {
-        self.unsorted.push(bytemuck::cast(hash));
+        let hash: Hash = bytemuck::cast(hash);
+        let slot = hash[1] as usize & self.recent.len().wrapping_sub(1);
+        if self.recent.get_mut(slot).is_some_and(|recent| recent.replace(hash) == Some(hash)) {
+            self.stopped += 1;
+            return Ok(());
+        }
+        self.unsorted.push(hash);
         if self.unsorted.len() < self.run_len {
             return Ok(());
         }
