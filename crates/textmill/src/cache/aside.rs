@@ -1,5 +1,6 @@
 //! A folder built out of sight, which gets its final name only when it is whole.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -47,7 +48,7 @@ impl Aside {
 
     /// Gives the folder the name `target`. One that is there already stays if `keep` says so, and else is replaced.
     pub fn publish(self, target: &Path, keep: impl Fn(&Path) -> Result<bool>) -> Result<()> {
-        let Err(cause) = fs_err::rename(&self.content, target) else { return Ok(()) };
+        let Err(cause) = rename(&self.content, target) else { return Ok(()) };
         if !target.is_dir() {
             return Err(Error::writing(cause));
         }
@@ -55,12 +56,25 @@ impl Aside {
             return Ok(());
         }
         let old = self.holder.path().join("old");
-        fs_err::rename(target, &old).map_err(Error::writing)?;
-        fs_err::rename(&self.content, target).map_err(|cause| {
+        rename(target, &old).map_err(Error::writing)?;
+        rename(&self.content, target).map_err(|cause| {
             let _ = fs_err::rename(&old, target);
             Error::writing(cause)
         })
     }
+}
+
+/// Windows renames no folder while a file in it is open, and a virus scanner opens every new file for a moment.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let is_busy = |cause: &io::Error| cause.kind() == io::ErrorKind::PermissionDenied && !to.exists();
+    let retries = if cfg!(windows) { 20 } else { 0 };
+    for _ in 0..retries {
+        match fs_err::rename(from, to) {
+            Err(cause) if is_busy(&cause) => std::thread::sleep(Duration::from_millis(50)),
+            result => return result,
+        }
+    }
+    fs_err::rename(from, to)
 }
 
 /// Moves the folders of dead processes into `bin`. Only sound where locks work.
