@@ -63,9 +63,10 @@ pub fn load_with(source: impl AsRef<Path>, options: &VectorOptions, context: &Co
             .write(aside.path())?;
         stamps.as_ref().map_or(Ok(()), Stamps::check_unchanged)?;
         context.check()?;
-        // A builder that is overtaken here still has its own map.
+        // A builder that is overtaken here still has its own map. But Windows renames no folder with a file open.
+        let own = (!cfg!(windows)).then_some(vectors);
         aside.publish(&entry, |_| Ok(false))?;
-        Ok(vectors)
+        own.map_or_else(|| Vectors::open(&entry.join(FILE)), Ok)
     })
 }
 
