@@ -87,6 +87,34 @@ except KeyboardInterrupt:
     assert os.listdir() == []
 
 
+def test_ctrl_c_while_numpy_is_imported_for_the_first_array():
+    script = """
+import pathlib, sys, textmill
+class Pressed:
+    def find_spec(name, *_):
+        if name == "numpy":
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Pressed)
+pathlib.Path("a.vec").write_text("a 1 2")
+corpus = textmill.prepare("sample")
+train = corpus["train"]
+for call in sys.argv[1:]:
+    try:
+        eval(call)
+    except KeyboardInterrupt:
+        print(call)
+"""
+    calls = [
+        "train[0]",
+        "train.tokens[:3]",
+        "train.bptt(1,2)[0]",
+        "corpus.encode('a')",
+        "textmill.vectors('a.vec')",
+    ]
+    result = python("-c", script, *calls)
+    assert (result.stdout.split(), result.stderr) == (calls, "")
+
+
 def test_the_command_line_makes_the_same_store():
     summary = json.loads(python("-m", "textmill", "prepare", "sample", "--min-count", "2", "--json").stdout)
     corpus = textmill.prepare("sample", min_count=2)

@@ -61,6 +61,7 @@ impl Form {
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut batch = Batch::default();
         py.detach(|| fill(&mut batch)).or_raise()?;
+        crate::error::import_numpy(py)?;
         if !self.as_dict {
             return Ok(
                 PyTuple::new(py, batch.arrays.into_iter().map(|array| to_numpy(py, array)))?.into_any()

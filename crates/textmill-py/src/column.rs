@@ -42,20 +42,22 @@ impl Column {
                 column.copy_to((part.start + index as isize * part.step) as u64, to);
             }
         });
+        crate::error::import_numpy(py)?;
         Ok(PyArray1::from_vec(py, ids))
     }
 
     /// A read-only array over each shard's map.
-    fn shards<'py>(this: &Bound<'py, Self>) -> Vec<Bound<'py, PyAny>> {
+    fn shards<'py>(this: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        crate::error::import_numpy(this.py())?;
         let column = this.get().0.tokens();
         let shards = column.slices(0..column.len()).filter(|ids| !ids.is_empty());
         // SAFETY: the ids lie in maps that `this` keeps open. `copy` is the safe twin.
-        Vec::from_iter(shards.map(|ids| unsafe {
+        Ok(Vec::from_iter(shards.map(|ids| unsafe {
             match ids {
                 Ids::U16(ids) => read_only(ids, this.as_any()).into_any(),
                 Ids::U32(ids) => read_only(ids, this.as_any()).into_any(),
             }
-        }))
+        })))
     }
 }
 

@@ -84,6 +84,7 @@ impl Corpus {
         column: Option<&str>,
     ) -> PyResult<Bound<'py, PyArray1<i64>>> {
         let ids = py.detach(|| self.tokenizer(column)?.encode(text)).or_raise()?;
+        crate::error::import_numpy(py)?;
         Ok(PyArray1::from_iter(py, ids.into_iter().map(i64::from)))
     }
 
@@ -170,6 +171,7 @@ impl Split {
     }
 
     fn record<'py>(&self, py: Python<'py>, index: u64) -> PyResult<Bound<'py, PyDict>> {
+        crate::error::import_numpy(py)?;
         let record = PyDict::new(py);
         for column in self.0.columns() {
             let (info, mut ids) = (column.info(), column.record::<i64>(index).or_raise()?);

@@ -1,7 +1,8 @@
 //! The library's errors as Python exceptions.
 
 use pyo3::exceptions::{PyException, PyKeyboardInterrupt, PyValueError};
-use pyo3::{PyErr, PyResult, create_exception};
+use pyo3::sync::PyOnceLock;
+use pyo3::{PyErr, PyResult, Python, create_exception};
 use textmill::ErrorKind;
 
 create_exception!(textmill, Error, PyException, "The base of textmill's errors.");
@@ -29,4 +30,10 @@ impl<T> OrRaise<T> for textmill::Result<T> {
     fn or_raise(self) -> PyResult<T> {
         self.map_err(exception)
     }
+}
+
+/// Comes before an array is made. The numpy crate imports NumPy by itself, but panics if Ctrl-C falls in that.
+pub fn import_numpy(py: Python<'_>) -> PyResult<()> {
+    static IMPORTED: PyOnceLock<()> = PyOnceLock::new();
+    IMPORTED.get_or_try_init(py, || py.import("numpy").map(drop)).copied()
 }

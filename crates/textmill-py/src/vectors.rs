@@ -44,9 +44,10 @@ impl Vectors {
     }
 
     /// A flat, read-only array over the map.
-    fn matrix<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<f32>> {
+    fn matrix<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        crate::error::import_numpy(this.py())?;
         // SAFETY: the values lie in a map that `this` keeps open. `table` is the safe twin.
-        unsafe { read_only(this.get().0.matrix(), this.as_any()) }
+        Ok(unsafe { read_only(this.get().0.matrix(), this.as_any()) })
     }
 
     fn table<'py>(
@@ -54,8 +55,9 @@ impl Vectors {
         py: Python<'py>,
         tokens: Vec<String>,
         lowercase: bool,
-    ) -> (Bound<'py, PyArray1<f32>>, Vec<usize>) {
+    ) -> PyResult<(Bound<'py, PyArray1<f32>>, Vec<usize>)> {
+        crate::error::import_numpy(py)?;
         let table = py.detach(|| self.0.table(tokens.iter().map(String::as_str), lowercase));
-        (PyArray1::from_vec(py, table.weights), table.missing)
+        Ok((PyArray1::from_vec(py, table.weights), table.missing))
     }
 }
