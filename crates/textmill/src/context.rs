@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use std::{env, path::PathBuf};
+use std::{env, panic, path::PathBuf, thread};
 
 use etcetera::BaseStrategy;
 
@@ -186,7 +187,50 @@ impl Context {
         self.check()
     }
 
+    /// Does `work` that cannot stop half-way, such as a sort, on a thread that a cancel leaves to run out. It must
+    /// therefore write no file.
+    pub(crate) fn abandonable<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        wait_for(work, || self.check())
+    }
+
+    /// As [`abandonable`](Self::abandonable), and reports [`Step::Learn`] meanwhile.
+    pub(crate) fn learning<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        wait_for(work, || self.report(Step::Learn, "the vocabulary", 0, None))
+    }
+
     pub(crate) fn notify(&self, progress: Progress<'_>) {
         self.observer.iter().for_each(|observer| observer(progress));
     }
+}
+
+/// Runs `work` on a thread of its own, and waits for it until `poll` fails.
+fn wait_for<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+    poll: impl Fn() -> Result<()>,
+) -> Result<T> {
+    let (running, ended) = mpsc::channel::<()>();
+    let worker = thread::Builder::new().spawn(move || {
+        let _running = running;
+        work()
+    });
+    let worker = worker.map_err(|cause| Error::argument(format!("cannot start a thread: {cause}")))?;
+    while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
+        poll()?;
+    }
+    Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+}
+
+#[test]
+fn a_cancel_does_not_wait_for_learning_to_end() {
+    let (_never, stall) = mpsc::channel::<()>();
+    let context = Context::new("");
+    assert_eq!(context.abandonable(|| 7).unwrap(), 7);
+    let watched = context.clone().on_progress(move |progress| {
+        assert_eq!(progress.step, Step::Learn);
+        context.cancel();
+    });
+    assert_eq!(watched.learning(move || stall.recv()).unwrap_err().kind(), ErrorKind::Interrupted);
 }

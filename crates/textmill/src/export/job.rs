@@ -87,7 +87,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn vocab(&self, column: &StoredColumn) -> Result<&'a Vocab> {
-        self.corpus.vocab_named(vocab_name(column))
+        self.corpus.load_vocab(vocab_name(column), self.context)
     }
 
     /// The size of a column's vocabulary, without reading it.

@@ -105,13 +105,16 @@ pub(super) fn settle(
     let numbering = match (fixed, content) {
         (Some(numbering), _) => numbering,
         (None, Content::Text) if matches!(job.vocab, VocabSource::Bpe) => {
-            return Ok((
-                Numbering::Text(learn_bpe(std::mem::take(train), &vocabs.rules, job.context)?),
-                Vec::new(),
-            ));
+            let (train, rules, context) = (std::mem::take(train), vocabs.rules.clone(), job.context.clone());
+            let bpe = job.context.learning(move || learn_bpe(train, &rules, &context))??;
+            return Ok((Numbering::Text(bpe), Vec::new()));
         }
         (None, Content::Text) => {
-            let Learned { vocab, final_ids, left_out } = learn(train, &vocabs.rules, LISTED, job.threads)?;
+            let (lent, rules, threads) = (std::mem::take(train), vocabs.rules.clone(), job.threads);
+            let learned;
+            (learned, *train) =
+                job.context.learning(move || (learn(&lent, &rules, LISTED, threads), lent))?;
+            let Learned { vocab, final_ids, left_out } = learned?;
             cut.extend(left_out.iter().map(|(word, count)| listed(word, name, *count)));
             if let Some(UnknownWord { word, .. }) = cut.first().filter(|_| job.spec.unknown == Unknown::Error)
             {

@@ -308,10 +308,12 @@ impl<'a> Steps<'a> {
             })?;
             let is_other = self.plan.parts[part].split > 0;
             (!is_other).then(|| counts.add(&scanned.counts));
-            piles
-                .iter_mut()
-                .zip(tallies)
-                .try_for_each(|(piles, tallies)| piles[usize::from(is_other)].add(tallies))?;
+            piles = job.context.learning(move || {
+                let mut pairs = piles.iter_mut().zip(tallies);
+                pairs
+                    .try_for_each(|(piles, tallies)| piles[usize::from(is_other)].add(tallies))
+                    .map(|()| piles)
+            })??;
             job.context.check()?;
         }
         if !self.counted.is_empty() {
@@ -380,8 +382,10 @@ impl<'a> Steps<'a> {
                 let of_vocab = |(tallies, numbering): (&Vec<Tally>, &Numbering)| {
                     tallies.par_iter().map(|tally| numbering.final_ids(&tally.tokens)).collect()
                 };
-                let final_ids =
-                    in_pool(lane.threads, || Vec::from_iter(tallies.iter().zip(numberings).map(of_vocab)))?;
+                let (own, threads) = (numberings.to_vec(), lane.threads);
+                let (final_ids, tallies) = lane.context.abandonable(move || {
+                    in_pool(threads, || (Vec::from_iter(tallies.iter().zip(&own).map(of_vocab)), tallies))
+                })??;
                 from_spills(&scanned, &spills, &tallies, &final_ids)?
             } else {
                 self.read(lane, aside.path(), |pass, blocks| self.passes.encode(pass, blocks, numberings))?

@@ -70,6 +70,13 @@ pub(super) fn fingerprint(folder: &Path, manifest: &Manifest, split: &SplitInfo)
 }
 
 impl Corpus {
+    /// As [`vocab_named`](Self::vocab_named), which takes a second for tens of millions of tokens.
+    pub(crate) fn load_vocab(&self, name: &str, context: &Context) -> Result<&crate::Vocab> {
+        let (corpus, owned) = (self.clone(), name.to_owned());
+        context.abandonable(move || _ = corpus.vocab_named(&owned))?;
+        self.vocab_named(name)
+    }
+
     /// Reads every byte of the store, and checks it against the manifest's checksums and fingerprints.
     pub fn verify(&self, context: &Context) -> Result<()> {
         let (folder, manifest) = (self.path(), self.manifest());
@@ -95,7 +102,7 @@ impl Corpus {
         })?;
         self.tokenizer_json()?;
         for vocab in &manifest.vocabs {
-            self.vocab_named(&vocab.name)?;
+            self.load_vocab(&vocab.name, context)?;
         }
         for split in &manifest.splits {
             if fingerprint(folder, manifest, split)? != split.fingerprint {

@@ -16,6 +16,7 @@ pub(crate) enum Task {
     Annotated,
 }
 
+#[derive(Clone)]
 pub(crate) struct VocabRules {
     /// Whether `specials` are the user's, and not the task's.
     has_own_specials: bool,
