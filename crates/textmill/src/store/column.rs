@@ -216,6 +216,7 @@ impl StoredColumn {
     }
 
     /// Asks the system to start reading the values in `range`, and returns at once.
+    #[cfg_attr(not(unix), expect(unused_variables))]
     pub(crate) fn read_ahead(&self, range: Range<u64>) {
         let first = self.shards.partition_point(|shard| shard.values.end <= range.start);
         #[cfg(unix)]
