@@ -4,6 +4,9 @@ use toml::{Table, Value};
 
 use crate::{Error, Result};
 
+/// A value may hold placeholders too, so a short recipe could grow without bound.
+const MAX_FILLED: usize = 16 << 20;
+
 /// The recipe `table` with the `chosen` variant filled in. Where its pair is the variant, `pair` chooses too.
 pub(super) fn choose(mut table: Table, chosen: Option<&str>, pair: Option<&str>) -> Result<Table> {
     let text = |value: Option<&Value>| value.and_then(Value::as_str).map(String::from);
@@ -27,24 +30,40 @@ pub(super) fn choose(mut table: Table, chosen: Option<&str>, pair: Option<&str>)
     let mut values =
         Vec::from_iter(keys.map(|key| (format!("{{{key}}}"), variants[place].get(key).cloned())));
     values.push(("{variant}".into(), Some(names[place].clone().into())));
-    table.retain(|_, value| fill(value, &values));
+    let mut room = MAX_FILLED;
+    table.retain(|_, value| fill(value, &values, &mut room));
+    if room == 0 {
+        return Err(Error::input(format!(
+            "the placeholders of {corpus} fill in over {} MiB",
+            MAX_FILLED >> 20
+        ))
+        .with_hint("look for variants whose values hold placeholders"));
+    }
     table.insert("variant".into(), names[place].clone().into());
     table.insert("variants".into(), names.into());
     Ok(table)
 }
 
-/// Puts in what each placeholder stands for. False if `value` is one that stands for nothing.
-fn fill(value: &mut Value, values: &[(String, Option<Value>)]) -> bool {
+/// Puts in what each placeholder stands for, while there is `room`. False if `value` is one that stands for nothing.
+fn fill(value: &mut Value, values: &[(String, Option<Value>)], room: &mut usize) -> bool {
+    let mut fits = |len: usize| {
+        *room = room.saturating_sub(len);
+        *room > 0
+    };
     match value {
-        Value::Table(table) => table.retain(|_, value| fill(value, values)),
-        Value::Array(array) => array.retain_mut(|value| fill(value, values)),
+        Value::Table(table) => table.retain(|_, value| fill(value, values, room)),
+        Value::Array(array) => array.retain_mut(|value| fill(value, values, room)),
         Value::String(text) => {
             if let Some((_, whole)) = values.iter().find(|(placeholder, _)| placeholder == text) {
-                return whole.clone().map(|whole| *value = whole).is_some();
+                let whole = whole.as_ref().filter(|whole| fits(0) && fits(whole.to_string().len()));
+                return whole.map(|whole| *value = whole.clone()).is_some();
             }
             for (placeholder, part) in values {
-                *text =
-                    text.replace(placeholder, part.as_ref().and_then(Value::as_str).unwrap_or(placeholder));
+                if let Some(Value::String(part)) = part
+                    && fits(text.matches(placeholder).count().saturating_mul(part.len()))
+                {
+                    *text = text.replace(placeholder, part);
+                }
             }
         }
         _ => {}

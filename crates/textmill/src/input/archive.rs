@@ -12,12 +12,16 @@ use zip::CompressionMethod;
 
 use super::codec::{Codec, has_suffix};
 use super::slice::{Backing, Slice};
-use super::{Body, Input, Reader, is_compressed, peek, strip_compression};
+use super::{Body, FREE_EXPANSION, Input, MAX_EXPANSION, Reader, is_compressed, peek, strip_compression};
 use crate::{Context, Error, Result, Step};
 
 const SUFFIXES: [&str; 7] = [".zip", ".tar", ".tgz", ".tzst", ".txz", ".tbz2", ".tbz"];
 const MAX_DEPTH: usize = 8;
 const MAX_MEMBERS: usize = 10_000_000;
+/// A tar may state a path of any length.
+const MAX_PATH: usize = 4096;
+/// A nested archive counts as at least this many bytes, since each takes time to open.
+const LEAST_NESTED: u64 = 64 << 10;
 
 /// A file in an archive.
 #[derive(Clone)]
@@ -70,16 +74,12 @@ impl Input {
     ///
     /// An archive within it is replaced by its own members if `descend` accepts its path.
     pub fn members(&self, descend: &dyn Fn(&str) -> bool, context: &Context) -> Result<Vec<Member>> {
-        let mut members = Vec::new();
-        self.collect("", 1, descend, false, &mut members, context)?;
-        Ok(members)
+        Walk::through(self, descend, false, context)
     }
 
     /// As [`Self::members`], but those whose paths are not `wanted` may be left out, and so need no unpacking.
     pub fn wanted_members(&self, wanted: &dyn Fn(&str) -> bool, context: &Context) -> Result<Vec<Member>> {
-        let mut members = Vec::new();
-        self.collect("", 1, wanted, true, &mut members, context)?;
-        Ok(members)
+        Walk::through(self, wanted, true, context)
     }
 
     /// If this is an archive, shows `visit` each member's path, and how much must be unpacked to get past it, for as
@@ -89,48 +89,18 @@ impl Input {
         if is_zip(&head) && self.lies_bare() {
             self.members(&|_| false, context).iter().flatten().all(|member| visit(&member.path, 0));
         } else if is_tar(&head) {
-            tar::Archive::new(reader).entries().into_iter().flatten().map_while(Result::ok).all(|entry| {
-                visit(
-                    &String::from_utf8_lossy(&entry.path_bytes()),
-                    entry.raw_file_position().saturating_add(entry.size()),
-                )
+            let mut archive = tar::Archive::new(reader.take(self.unpacked_limit()));
+            archive.entries().into_iter().flatten().map_while(Result::ok).all(|entry| {
+                let end = entry.raw_file_position().saturating_add(entry.size());
+                tar_path(&entry.path_bytes()).is_ok_and(|path| visit(&path, end))
             });
         }
     }
 
-    fn collect(
-        &self,
-        prefix: &str,
-        depth: usize,
-        descend: &dyn Fn(&str) -> bool,
-        sifts: bool,
-        members: &mut Vec<Member>,
-        context: &Context,
-    ) -> Result<()> {
-        let sifted = sifts.then(|| self.sift(&|path| descend(&format!("{prefix}{path}")), context)).flatten();
-        for (names, body) in sifted.map_or_else(|| self.entries(context), Ok)? {
-            let input =
-                Self::new(format!("{}/{}", self.name, names.join("/")), body).made_of(self.version, &names);
-            let path = format!("{prefix}{}", names.join("/"));
-            if depth > MAX_DEPTH || members.len() == MAX_MEMBERS {
-                let message = format!(
-                    "{} is past the limit of {MAX_DEPTH} nested archives or {MAX_MEMBERS} members",
-                    input.name
-                );
-                return Err(Error::input(message).with_hint("unpack it yourself"));
-            } else if is_archive_name(&path) && descend(&path) {
-                input.collect(&format!("{path}/"), depth + 1, descend, sifts, members, context)?;
-            } else {
-                members.push(Member { path, input });
-            }
-        }
-        context.check()
-    }
-
-    /// The `wanted` files of a compressed tar, saved as it streams by.
+    /// The `wanted` files of a compressed tar, saved as it streams by, and the tar's size.
     ///
     /// None for any other archive, and at anything out of the ordinary, which [`Self::entries`] then deals with.
-    fn sift(&self, wanted: &dyn Fn(&str) -> bool, context: &Context) -> Option<Entries> {
+    fn sift(&self, wanted: &dyn Fn(&str) -> bool, context: &Context) -> Option<(Entries, u64)> {
         let head = |reader: Result<Reader>| Some(peek(reader.ok()?).ok()?.0);
         if self.size().is_none() || !is_compressed(&head(self.open_raw())?) || !is_tar(&head(self.open())?) {
             return None;
@@ -144,8 +114,7 @@ impl Input {
         for entry in archive.entries().ok()? {
             let mut entry = entry.ok()?;
             context.report(Step::Unpack, &self.name, entry.raw_file_position(), None).ok()?;
-            let (kind, names) =
-                (entry.header().entry_type(), names(&String::from_utf8_lossy(&entry.path_bytes())));
+            let (kind, names) = (entry.header().entry_type(), names(&tar_path(&entry.path_bytes()).ok()?));
             if kind.is_dir() || names.iter().any(|name| is_sidecar(name)) || !wanted(&names.join("/")) {
                 continue;
             } else if !kind.is_file() || entry.path_bytes().ends_with(b"/") {
@@ -162,10 +131,11 @@ impl Input {
         let mut rest = archive.into_inner();
         let is_whole = io::copy(&mut rest, &mut io::sink()).ok()? >= 512 && rest.get_ref().limit() > 0;
         writer.flush().ok()?;
-        (is_whole && !entries.is_empty()).then_some(entries)
+        (is_whole && !entries.is_empty()).then(|| (entries, self.unpacked_limit() - rest.get_ref().limit()))
     }
 
-    fn entries(&self, context: &Context) -> Result<Entries> {
+    /// The files of any archive, and its size once decompressed.
+    fn entries(&self, context: &Context) -> Result<(Entries, u64)> {
         let slice = self.seekable(context)?;
         let (head, _) =
             slice.open().and_then(|reader| peek(Box::new(reader))).map_err(|cause| self.failure(cause))?;
@@ -178,7 +148,65 @@ impl Input {
         };
         let mut entries = entries.map_err(|cause| self.failure(cause))?;
         entries.retain(|names, _| !names.is_empty() && !names.iter().any(|name| is_sidecar(name)));
-        Ok(entries)
+        Ok((entries, slice.len()))
+    }
+}
+
+/// A walk through an archive and those within it.
+struct Walk<'a> {
+    descend: &'a dyn Fn(&str) -> bool,
+    sifts: bool,
+    context: &'a Context,
+    members: Vec<Member>,
+    /// What the nested archives may still come to. With a limit for each, every level would multiply it.
+    room: u64,
+}
+
+impl<'a> Walk<'a> {
+    fn through(
+        archive: &Input,
+        descend: &'a dyn Fn(&str) -> bool,
+        sifts: bool,
+        context: &'a Context,
+    ) -> Result<Vec<Member>> {
+        let mut walk = Self { descend, sifts, context, members: Vec::new(), room: 0 };
+        walk.collect(archive, "", 1)?;
+        Ok(walk.members)
+    }
+
+    fn collect(&mut self, archive: &Input, prefix: &str, depth: usize) -> Result<()> {
+        let Self { descend, sifts, context, .. } = *self;
+        let sifted =
+            sifts.then(|| archive.sift(&|path| descend(&format!("{prefix}{path}")), context)).flatten();
+        let (entries, size) = sifted.map_or_else(|| archive.entries(context), Ok)?;
+        let past = |input: &Input, limit: String| {
+            Error::input(format!("{} is past the limit of {limit}", input.name))
+                .with_hint("unpack it yourself")
+        };
+        self.room = match depth {
+            1 => archive.unpacked_limit().min(size.saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION)),
+            _ => self.room.checked_sub(size.max(LEAST_NESTED)).ok_or_else(|| {
+                past(
+                    archive,
+                    format!("nested archives, {MAX_EXPANSION} times the outermost one's size in all"),
+                )
+            })?,
+        };
+        for (names, body) in entries {
+            let input = Input::new(format!("{}/{}", archive.name, names.join("/")), body)
+                .made_of(archive.version, &names);
+            let path = format!("{prefix}{}", names.join("/"));
+            if depth > MAX_DEPTH {
+                return Err(past(&input, format!("{MAX_DEPTH} nested archives")));
+            } else if self.members.len() == MAX_MEMBERS {
+                return Err(past(&input, format!("{MAX_MEMBERS} members")));
+            } else if is_archive_name(&path) && descend(&path) {
+                self.collect(&input, &format!("{path}/"), depth + 1)?;
+            } else {
+                self.members.push(Member { path, input });
+            }
+        }
+        context.check()
     }
 }
 
@@ -198,12 +226,19 @@ fn unsupported(what: String) -> io::Error {
     io::Error::new(io::ErrorKind::Unsupported, format!("{what}; unpack the archive yourself"))
 }
 
+fn tar_path(bytes: &[u8]) -> io::Result<String> {
+    if bytes.len() > MAX_PATH {
+        return Err(unsupported(format!("a member's path is over {MAX_PATH} bytes long")));
+    }
+    Ok(String::from_utf8_lossy(bytes).into_owned())
+}
+
 fn tar_entries(slice: &Slice) -> io::Result<Entries> {
     let mut entries = Entries::new();
     let mut end = 0;
     for entry in tar::Archive::new(slice.open()?).entries_with_seek()? {
         let entry = entry?;
-        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let path = tar_path(&entry.path_bytes())?;
         let kind = entry.header().entry_type();
         end = entry.raw_file_position().saturating_add(entry.size());
         if kind.is_gnu_sparse() {
@@ -212,7 +247,7 @@ fn tar_entries(slice: &Slice) -> io::Result<Entries> {
             entries
                 .insert(names(&path), Body::Slice(content(slice, entry.raw_file_position(), entry.size())?));
         } else if kind.is_hard_link() {
-            let original = names(&String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()));
+            let original = names(&tar_path(&entry.link_name_bytes().unwrap_or_default())?);
             let body = entries
                 .get(&original)
                 .ok_or_else(|| io::Error::other(format!("{path} links to no member")))?;

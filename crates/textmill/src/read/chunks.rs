@@ -15,12 +15,14 @@ use crate::{Checksum, Error, Result};
 pub(crate) type Cutter = fn(&[u8]) -> Option<usize>;
 
 /// The longest record that is held whole.
-const MAX_RECORD: usize = 1 << 30;
+pub(super) const MAX_RECORD: usize = 1 << 30;
 /// The longest stretch with no place to cut, where records may be cut.
 const MAX_WORD: usize = 16 << 20;
 
 /// How much of a file tells its fields and its dialect.
 const HEAD: usize = 64 << 10;
+/// How much tells whether it is text.
+const SNIFFED: usize = 1024;
 
 type Between = dyn Fn(&[u8]) -> Option<Cut> + Send + Sync;
 
@@ -87,6 +89,8 @@ pub(super) struct Chunks {
     pub next: Chunk,
     /// The first read's size: no more than a small file needs.
     first_size: Option<usize>,
+    /// Bounds a chunk's size where its records are far larger once parsed.
+    pub max_size: usize,
     checks_for_binary: bool,
     has_cr: bool,
     /// Whether the last record goes on in the next stretch of the file.
@@ -107,6 +111,7 @@ impl Chunks {
             carry: Vec::new(),
             next: Chunk { name: input.name.clone(), encoding, line: 1, ..Chunk::default() },
             first_size: input.size().and_then(|size| usize::try_from(size + 1).ok()),
+            max_size: usize::MAX,
             checks_for_binary: charset == Charset::Unstated,
             has_cr: false,
             ends_open: false,
@@ -164,9 +169,9 @@ impl Chunks {
         let mut wanted = self.first_size.take().unwrap_or(size).min(size);
         loop {
             if let Some(reader) = self.reader.as_mut().filter(|_| len < wanted) {
-                buffer.resize(wanted, 0);
+                buffer.resize(if self.checks_for_binary { wanted.max(SNIFFED) } else { wanted }, 0);
                 len += fill(reader, &mut buffer[len..]).map_err(|cause| self.input.failure(cause))?;
-                self.reader.take_if(|_| len < wanted);
+                self.reader.take_if(|_| len < buffer.len());
             }
             buffer.truncate(len);
             if std::mem::take(&mut self.checks_for_binary) {
@@ -206,8 +211,9 @@ impl Chunks {
         }
         buffer.resize(buffer.len().max(self.carry.len()), 0);
         buffer[..self.carry.len()].copy_from_slice(&self.carry);
+        let size = size.min(self.max_size);
         let (Cut { at: cut, reopening }, is_open) = self.read_to_cut(self.carry.len(), buffer, size, cuts)?;
-        self.is_done = self.reader.is_none() && cut == buffer.len();
+        self.is_done = self.reader.is_none() && cut == buffer.len() && is_open == self.ends_open;
         self.carry.clear();
         self.carry.extend_from_slice(&reopening);
         self.carry.extend_from_slice(&buffer[cut..]);
@@ -242,7 +248,7 @@ fn only_carriage_returns(name: &str) -> Error {
 
 /// Text may hold the odd NUL. Many of them mean a binary file, or UTF-16 that would pass for UTF-8.
 fn refuse_binary(name: &str, bytes: &[u8]) -> Result<()> {
-    let head = &bytes[..bytes.len().min(1024)];
+    let head = &bytes[..bytes.len().min(SNIFFED)];
     let nuls = memchr_iter(0, head).count();
     if nuls > 2 && nuls * 4 > head.len() {
         return Err(Error::input(format!(

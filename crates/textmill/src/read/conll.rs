@@ -7,7 +7,7 @@ use super::chunks::{Chunks, Cuts};
 use super::header::named_columns;
 use super::marks::mask;
 use super::rows::{Parsed, Rows};
-use super::table::{MAX_CELLS, ragged};
+use super::table::{MAX_CELLS, ragged, too_many_cells};
 use super::text::{after_last_paragraph, is_blank, lines};
 use super::{Field, Kind, Reading, Role};
 use crate::{Format, Result};
@@ -41,6 +41,9 @@ pub(super) fn open(
     let mut parser = Parser { has_tabs, is_conllu: false, columns: Vec::new(), ignores_more: false };
     let mut cells = Vec::new();
     parser.split(first, 0, &mut cells);
+    if cells.len() > MAX_CELLS {
+        return Err(too_many_cells().at(&chunks.next.name));
+    }
     // Treebanks are often named .conll too.
     let looks_like_conllu =
         has_tabs && cells.len() == CONLLU.len() && matches!(first, [b'1', b'\t' | b'-', ..]);

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
+use super::chunks::MAX_RECORD;
 use crate::input::{Input, Reader, peek};
 use crate::{Error, Result};
 
@@ -56,13 +57,27 @@ impl Charset {
     }
 }
 
-/// The whole text of a small file, such as a word list, by the same rules as a corpus.
-pub(crate) fn read_to_string(input: &Input) -> Result<String> {
+/// The first `len` bytes of a file's text, by the same rules as a corpus.
+pub(super) fn read_start(input: &Input, len: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read =
-        Charset::Unstated.decode(input.open()?).and_then(|(mut reader, _)| reader.read_to_end(&mut bytes));
-    read.map_err(|cause| input.failure(cause))?;
-    String::from_utf8(bytes).map_err(|invalid| {
+    let decoded = Charset::Unstated.decode(input.open()?);
+    let read = decoded.and_then(|(reader, _)| reader.take(len as u64).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|cause| input.failure(cause))
+}
+
+/// All the text of a small file, such as a word list.
+pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
+    let bytes = read_start(input, MAX_RECORD + 1)?;
+    if bytes.len() > MAX_RECORD {
+        return Err(Error::input(format!("{} holds over {} GiB", input.name, MAX_RECORD >> 30))
+            .with_hint("a list or a tokenizer is read whole: check that this is the right file"));
+    }
+    Ok(bytes)
+}
+
+/// As [`read_whole`], where it must be UTF-8.
+pub(crate) fn read_to_string(input: &Input) -> Result<String> {
+    String::from_utf8(read_whole(input)?).map_err(|invalid| {
         let line =
             1 + memchr::memchr_iter(b'\n', &invalid.as_bytes()[..invalid.utf8_error().valid_up_to()]).count();
         Error::input(format!("{}, line {line}: not valid UTF-8", input.name))

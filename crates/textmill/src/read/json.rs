@@ -100,7 +100,8 @@ pub(super) fn open(chunks: &mut Chunks, reading: &Reading) -> Result<Option<(Cut
     let (cuts, mut survey) = (Cuts::reopened(before_last_record), Survey::new(reading));
     let head = chunks.head(&cuts)?;
     let _ = records(&mut Scan::new(head), |json| survey.add(json));
-    Ok((!is_blank(head) && head.trim_ascii() != b"[]").then(|| (cuts, Parser::Json, survey.fields(reading))))
+    Ok((!is_blank(head) && head.trim_ascii() != b"[]")
+        .then(|| (cuts, Parser::Json, survey.fields(chunks, reading))))
 }
 
 pub(super) fn parse(bytes: &[u8], chunk: &Chunk, rows: &mut Rows) -> Result<()> {

@@ -16,7 +16,7 @@ pub(super) fn open(chunks: &mut Chunks, reading: &Reading) -> Result<Option<(Cut
         return Ok(None);
     }
     lines(head).for_each(|line| _ = survey.add(&mut Scan::new(line)));
-    Ok(Some((cuts, Parser::Jsonl, survey.fields(reading))))
+    Ok(Some((cuts, Parser::Jsonl, survey.fields(chunks, reading))))
 }
 
 pub(super) fn parse(bytes: &[u8], rows: &mut Rows) -> Result<()> {

@@ -1,5 +1,6 @@
 //! JSON objects as records: which fields they have, and their values.
 
+use super::chunks::Chunks;
 use super::rows::{Fault, Parsed, Rows};
 use super::scan::Scan;
 use super::schema::with_usual_role;
@@ -108,10 +109,12 @@ impl Survey {
     }
 
     /// The fields that were met. With none, those that the options ask for, so that parsing names the fault.
-    pub fn fields(self, reading: &Reading) -> Vec<Field> {
+    pub fn fields(self, chunks: &mut Chunks, reading: &Reading) -> Vec<Field> {
         if self.shapes.is_empty() {
             return assumed_fields(reading);
         }
+        // Even `{}` has a null for every field.
+        chunks.max_size = (8 << 20) / self.shapes.len();
         let field = |(name, shape): (String, Shape)| {
             let kind = match shape {
                 Shape::Is(kind) => kind,
@@ -203,7 +206,10 @@ fn read_members(json: &mut Scan, prefix: &[u8], rows: &mut Rows) -> Parsed {
         }
         let mut extra = format!("{}:", serde_json::Value::from(String::from_utf8_lossy(key))).into_bytes();
         json.copy(&mut extra)?;
-        rows.extras.push((record, String::from_utf8_lossy(&extra).into_owned().into_bytes()));
+        if rows.is_suspect {
+            extra = String::from_utf8_lossy(&extra).into_owned().into_bytes();
+        }
+        rows.extras.push((record, extra));
         Ok(())
     })
 }

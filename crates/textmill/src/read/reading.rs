@@ -7,6 +7,9 @@ use super::text;
 use crate::input::{base_name, strip_compression};
 use crate::{Error, Format, OnInvalid, Options, RecordUnit, Result};
 
+/// Small enough that a block and its ids stay in a core's own cache.
+const BLOCK_SIZE: u64 = 256 << 10;
+
 /// How to read a dataset's files.
 #[derive(Clone)]
 pub(crate) struct Reading {
@@ -23,7 +26,7 @@ pub(crate) struct Reading {
     pub unit: RecordUnit,
     /// Where a record of plain text that outgrows a block may be cut. With none, records are held whole.
     pub cutter: Option<Cutter>,
-    /// Small enough that a block and its ids stay in a core's own cache.
+    /// A block is no larger than a part.
     pub block_size: usize,
 }
 
@@ -62,7 +65,7 @@ impl Reading {
             roles_only: false,
             unit: options.record.unwrap_or_default(),
             cutter: Some(text::last_char_start),
-            block_size: 256 << 10,
+            block_size: options.part_size.map_or(BLOCK_SIZE, |part| part.get().min(BLOCK_SIZE)) as usize,
         })
     }
 

@@ -3,9 +3,16 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
+use super::chunks::MAX_RECORD;
 use super::dataset::Share;
 use super::{Reading, Role, Schema, Values};
 use crate::{Checksum, Error, LabelType, OnInvalid, Result};
+
+/// The most that a block's records may come to. Nulls, Parquet's dictionaries and SQuAD's contexts make them larger
+/// than their bytes in the file.
+const MAX_PARSED: usize = 2 * MAX_RECORD;
+/// Each answer costs a walk through its context.
+const MAX_ANSWERS: usize = 10_000;
 
 /// Why a record cannot be read. It says what is wrong, and [`Rows`] adds where.
 pub(super) struct Fault(Box<(String, &'static str)>);
@@ -52,6 +59,12 @@ impl Rows<'_> {
     /// Ends the record that is at `mark`: keeps it, drops and counts it, or fails. Unwritten fields are null.
     #[inline]
     pub fn finish(&mut self, mark: usize, parsed: Parsed) -> Result<()> {
+        if self.fields.iter().map(Values::size).sum::<usize>() > MAX_PARSED {
+            let fault =
+                Fault::new(format_args!("the records up to here swell to over {} GiB", MAX_PARSED >> 30));
+            let hint = "write smaller Parquet pages, or fewer questions to a SQuAD paragraph";
+            return Err(fault.with_hint(hint).at(&(self.place)(mark)));
+        }
         match parsed.and_then(|()| self.check()) {
             Ok(None) if self.share == Share::All || self.share.holds(self.text_checksum()) => {
                 self.marks.push(mark)
@@ -187,6 +200,8 @@ impl Rows<'_> {
                 answers.len(),
                 starts.len()
             )));
+        } else if answers.len() > MAX_ANSWERS {
+            return Err(Fault::new(format_args!("a question has over {MAX_ANSWERS} answers")));
         }
         for (answer, start) in answers.zip(starts) {
             let rest = whole_number(start).and_then(|start| after_chars(context, start));

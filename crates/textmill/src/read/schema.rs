@@ -3,6 +3,9 @@
 use super::Reading;
 use crate::{Error, LabelType, Result};
 
+/// Each column of a store has a vocabulary and files of its own.
+const MAX_COLUMNS: usize = 1000;
+
 /// The fields of a split's records.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Schema {
@@ -184,6 +187,10 @@ impl Schema {
             let with_origins = schema.fields.into_iter().zip(schema.origins);
             (schema.fields, schema.origins) =
                 with_origins.filter(|(field, _)| field.role != Role::Other).unzip();
+            if schema.fields.len() > MAX_COLUMNS {
+                return Err(Error::input(format!("{file} would give a store over {MAX_COLUMNS} columns"))
+                    .with_hint("check --format, or choose some with --field and --label"));
+            }
         }
         let starts = schema.with_role(Role::AnswerStarts).next();
         schema.answered = schema.find("context").zip(starts);

@@ -1,13 +1,12 @@
 //! CNN/DailyMail stories, and the lists of addresses that put them in splits.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::Read;
 
 use memchr::memmem;
 use sha1::{Digest, Sha1};
 
 use super::dataset::SplitInputs;
-use super::decode::Charset;
+use super::decode::{read_start, read_whole};
 use super::text::{lines, trim};
 use crate::input::{Input, base_name, strip_compression};
 use crate::{Error, Result};
@@ -46,15 +45,7 @@ pub(super) fn id(input: &Input) -> Option<&str> {
 pub(super) fn is_list(input: &Input) -> Result<bool> {
     Ok(id(input).is_none()
         && input.size().is_some()
-        && read(input, 64)?.trim_ascii_start().starts_with(b"http"))
-}
-
-fn read(input: &Input, limit: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = Charset::Unstated
-        .decode(input.open()?)
-        .and_then(|(reader, _)| reader.take(limit).read_to_end(&mut bytes));
-    read.map(|_| bytes).map_err(|cause| input.failure(cause))
+        && read_start(input, 64)?.trim_ascii_start().starts_with(b"http"))
 }
 
 /// Where a split has lists, replaces them by the stories that they name, from its own and those of `pool`.
@@ -64,7 +55,7 @@ pub(super) fn select(split: &mut SplitInputs, pool: &[Input]) -> Result<()> {
     for list in &split.inputs {
         if is_list(list)? {
             for (index, address) in
-                lines(&read(list, 1 << 30)?).map(trim).enumerate().filter(|(_, line)| !line.is_empty())
+                lines(&read_whole(list)?).map(trim).enumerate().filter(|(_, line)| !line.is_empty())
             {
                 wanted.insert(hex::encode(Sha1::digest(address)), (list.name.clone(), index + 1));
             }

@@ -115,9 +115,7 @@ impl Dialect {
             }
             at += usize::from(self.is_spaced && bytes.get(at) == Some(&b' '));
             if cells.len() == MAX_CELLS {
-                return Err(
-                    Fault::new(format_args!("a row has over {MAX_CELLS} cells")).with_hint("check --format")
-                );
+                return Err(too_many_cells());
             }
         }
     }
@@ -145,6 +143,10 @@ impl Dialect {
             trim_from(text, start);
         }
     }
+}
+
+pub(super) fn too_many_cells() -> Fault {
+    Fault::new(format_args!("a row has over {MAX_CELLS} cells")).with_hint("check --format")
 }
 
 fn bad_quote(message: &str) -> Fault {

@@ -23,6 +23,13 @@ impl Values {
         if self.is_list { self.lists.len() } else { self.items.len() }
     }
 
+    /// The bytes that it takes in memory.
+    #[inline]
+    pub(super) fn size(&self) -> usize {
+        self.items.values.len()
+            + size_of::<usize>() * (self.items.len() + self.lists.len() + self.nulls.len())
+    }
+
     /// Where the items of `record` lie in `items`.
     pub fn range(&self, record: usize) -> Range<usize> {
         if !self.is_list {

@@ -34,8 +34,9 @@ pub(super) struct Info {
     pub split: String,
     /// A digest of the records.
     pub fingerprint: String,
-    /// Digests of the stamps of the input's files, if they can be trusted, and of the data file's.
+    /// A digest of the stamps of the input's files, if they can be trusted.
     pub input: Option<String>,
+    /// A digest of the data file's stamp and of this description.
     pub output: String,
     pub size: u64,
     pub fields: Vec<Field>,
@@ -53,8 +54,21 @@ pub(super) struct Extent {
     pub columns: Vec<[(usize, usize); 4]>,
 }
 
-pub(super) fn stamp_of(folder: &Path) -> String {
-    cache::key(&Stamp::of(&folder.join(DATA)))
+impl Info {
+    /// What `output` must be. Records are read by these places and kinds with no further check.
+    pub fn seal(&self, folder: &Path) -> String {
+        let Self { split, size, fields, has_unlisted, stored, parts, dropped, .. } = self;
+        cache::key(&(
+            Stamp::of(&folder.join(DATA)),
+            split,
+            size,
+            fields,
+            has_unlisted,
+            stored,
+            parts,
+            dropped,
+        ))
+    }
 }
 
 /// The records of one split. Clones share one map.
@@ -102,7 +116,7 @@ impl Records {
         let json = fs_err::read(path.join(INFO)).map_err(Error::store)?;
         let info: Info = serde_json::from_slice(&json).map_err(Error::store)?;
         let map = store::map(&path.join(DATA), info.size)?;
-        if info.output != stamp_of(path) {
+        if info.output != info.seal(path) {
             return Err(Error::store(format!("{} has changed", path.display())).with_hint("load it again"));
         }
         Ok(Self(Arc::new((info, map, path.into()))))

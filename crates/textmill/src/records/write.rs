@@ -7,7 +7,7 @@ use std::path::Path;
 use bytemuck::cast_slice;
 use fs_err::File;
 
-use super::mapped::{DATA, Extent, INFO, Info, stamp_of};
+use super::mapped::{DATA, Extent, INFO, Info};
 use super::{Field, Value};
 use crate::parallel::in_order;
 use crate::read::{Block, Blocks, JsonText, Kind, Reading, Values};
@@ -60,11 +60,11 @@ pub(super) fn write(
     }
     let field = |(name, kind): (_, Option<_>)| Field { name, kind: kind.unwrap_or(Kind::Json) };
     let fields = Vec::from_iter(kinds.list.into_iter().map(field));
-    let info = Info {
+    let mut info = Info {
         split: split.into(),
         fingerprint: cache::key(&(split, &fields, &stored, &parts, &dropped, checksum)),
         input,
-        output: stamp_of(folder),
+        output: String::new(),
         size: checksum.bytes,
         fields,
         has_unlisted: kinds.has_unlisted,
@@ -72,6 +72,7 @@ pub(super) fn write(
         parts,
         dropped,
     };
+    info.output = info.seal(folder);
     fs_err::write(folder.join(INFO), serde_json::to_vec(&info).map_err(Error::store)?)
         .map_err(Error::writing)?;
     Ok(info.fingerprint)

@@ -158,7 +158,9 @@ impl Vocab {
     }
 
     pub(crate) fn from_json(json: &[u8]) -> serde_json::Result<Self> {
-        serde_json::Deserializer::from_slice(json).deserialize_seq(Tokens).map(Self::from_column)
+        let mut json = serde_json::Deserializer::from_slice(json);
+        let tokens = json.deserialize_seq(Tokens)?;
+        json.end().map(|()| Self::from_column(tokens))
     }
 }
 

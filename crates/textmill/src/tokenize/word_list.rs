@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::path::Path;
 
-use serde::Deserialize;
-
 use super::Vocab;
 use crate::input::Input;
 use crate::read::{is_space, read_to_string};
@@ -15,95 +13,100 @@ fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
-/// The tokens of the list in `file`, with their counts if it has them.
-pub(super) fn read(file: &Input) -> Result<Vec<(String, Option<u64>)>> {
+/// Tokens, with their counts if they have them.
+type List = Vec<(String, Option<u64>)>;
+
+/// The list in `file`.
+pub(super) fn read(file: &Input) -> Result<List> {
     let text = read_to_string(file)?;
-    let (list, unit) = if is_json(Path::new(&*file.name)) {
-        (parse_json(&text), "entries")
-    } else {
-        (parse_lines(&text), "lines")
-    };
-    let failure = |cause: String| {
+    let list = if is_json(Path::new(&*file.name)) { parse_json(&text) } else { parse_lines(&text) };
+    list.map_err(|cause| {
         Error::input(format!("{}: {cause}", file.name)).with_hint(
             "a word list has one token a line, each followed by its count or none; in JSON it is an array of tokens, or maps them to ids",
         )
-    };
-    let list = list.map_err(failure)?;
-    let mut places = HashMap::with_capacity(list.len());
-    for (place, token, _) in &list {
-        if let Some(earlier) = places.insert(token, place) {
-            return Err(failure(format!("{token:?} is there twice, in {unit} {earlier} and {place}")));
-        }
-    }
-    if list.is_empty() {
-        return Err(failure("there are no tokens".into()));
-    }
-    Ok(list.into_iter().map(|(_, token, count)| (token, count)).collect())
+    })
 }
 
-/// Each token with its place in the file, from 1, and its count.
-type Parsed = Result<Vec<(usize, String, Option<u64>)>, String>;
+/// Takes each token with its place in the file and its count. It stops at the first repeat, so that a file which is
+/// no word list takes little memory.
+fn distinct<'a>(
+    entries: impl Iterator<Item = Result<(usize, &'a str, Option<u64>), String>>,
+    unit: &str,
+) -> Result<List, String> {
+    let (mut list, mut places) = (List::new(), HashMap::new());
+    for entry in entries {
+        let (place, token, count) = entry?;
+        if let Some(earlier) = places.insert(token, place) {
+            return Err(format!("{token:?} is there twice, in {unit} {earlier} and {place}"));
+        }
+        list.push((token.into(), count));
+    }
+    if list.is_empty() { Err("there are no tokens".into()) } else { Ok(list) }
+}
 
-fn parse_lines(text: &str) -> Parsed {
+fn parse_lines(text: &str) -> Result<List, String> {
     if text.contains('\r') && !text.contains('\n') {
         return Err("it has carriage returns (CR) but no line feed (LF)".into());
     }
     // Published lists have tokens such as U+3000, and passing over one would shift every later id.
-    let rows =
-        (1..).zip(text.lines()).map(|(number, line)| (number, Vec::from_iter(line.split_ascii_whitespace())));
-    let rows = Vec::from_iter(rows.filter(|(_, fields)| !fields.is_empty()));
-    let is_csv = |(_, fields): &(usize, Vec<&str>)| {
-        let last_cell = fields[fields.len() - 1].rsplit_once([',', ';']);
+    let rows = || (1..).zip(text.lines()).filter(|(_, line)| !line.trim_ascii().is_empty());
+    let is_csv = |(_, line): (usize, &str)| {
+        let last_cell = line.trim_ascii_end().rsplit_once([',', ';']);
         last_cell.is_some_and(|(_, count)| count.trim_matches('"').parse::<u64>().is_ok())
     };
     // The first row may be a header.
-    if rows.len() > 2 && rows[1..].iter().all(is_csv) {
+    if rows().nth(2).is_some() && rows().skip(1).all(is_csv) {
         return Err("it looks like CSV; put a tab or a space between each token and its count".into());
     }
     // `sort | uniq -c` puts the counts first.
     let holds_counts = |column: usize| {
-        rows.iter().all(|(_, fields)| fields.len() < 2 || fields[column].parse::<u64>().is_ok())
+        let is_count = |field: &str| field.parse::<u64>().is_ok();
+        rows().map(|(_, line)| fields(line)).all(|row| row[1].is_none() || row[column].is_some_and(is_count))
     };
     let counts_first = !holds_counts(1) && holds_counts(0);
-    let parse = |(number, fields): &(usize, Vec<&str>)| match fields[..] {
-        [token] => Ok((*number, token.into(), None)),
-        [count, token] if counts_first => Ok((*number, token.into(), count.parse().ok())),
-        [token, count] if count.parse::<u64>().is_ok() => Ok((*number, token.into(), count.parse().ok())),
+    let parse = |(number, line)| match fields(line) {
+        [Some(token), None, _] => Ok((number, token, None)),
+        [Some(count), Some(token), None] if counts_first => Ok((number, token, count.parse().ok())),
+        [Some(token), Some(count), None] if count.parse::<u64>().is_ok() => {
+            Ok((number, token, count.parse().ok()))
+        }
         _ => Err(format!("line {number} is not a token and a count")),
     };
-    let mut list = rows.iter().map(parse).collect::<Parsed>()?;
+    let mut list = distinct(rows().map(parse), "lines")?;
     // Numbers that run from 0 with no gap or repeat are ids, not counts.
-    let mut numbers = Vec::from_iter(list.iter().map(|(.., number)| *number));
+    let mut numbers = Vec::from_iter(list.iter().map(|(_, number)| *number));
     numbers.sort_unstable();
     if (0..).zip(numbers).all(|(id, number)| number == Some(id)) {
-        list.sort_by_key(|(.., id)| *id);
-        list.iter_mut().for_each(|(.., count)| *count = None);
+        list.sort_by_key(|(_, id)| *id);
+        list.iter_mut().for_each(|(_, count)| *count = None);
     }
     Ok(list)
 }
 
-fn parse_json(text: &str) -> Parsed {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "this is neither an array of tokens nor a map from tokens to ids")]
-    enum Json {
-        Tokens(Vec<String>),
-        Ids(BTreeMap<String, usize>),
-    }
-    let tokens = match serde_json::from_str(text).map_err(|cause| cause.to_string())? {
-        Json::Tokens(tokens) => tokens,
-        Json::Ids(ids) => {
-            let mut by_id = Vec::from_iter(ids);
-            by_id.sort_by_key(|&(_, id)| id);
-            if let Some(gap) = (0..by_id.len()).find(|&id| by_id[id].1 != id) {
-                return Err(format!("the ids must run from 0 with no gap or repeat, and break off at {gap}"));
-            }
-            by_id.into_iter().map(|(token, _)| token).collect()
+/// The first fields of a line. A third is one too many.
+fn fields(line: &str) -> [Option<&str>; 3] {
+    let mut fields = line.split_ascii_whitespace();
+    std::array::from_fn(|_| fields.next())
+}
+
+fn parse_json(text: &str) -> Result<List, String> {
+    let broken = |cause| format!("this is neither an array of tokens nor a map from tokens to ids: {cause}");
+    let vocab = if text.trim_start().starts_with('{') {
+        let mut by_id =
+            Vec::from_iter(serde_json::from_str::<BTreeMap<String, usize>>(text).map_err(broken)?);
+        by_id.sort_by_key(|&(_, id)| id);
+        if let Some(gap) = (0..by_id.len()).find(|&id| by_id[id].1 != id) {
+            return Err(format!("the ids must run from 0 with no gap or repeat, and break off at {gap}"));
         }
+        by_id.iter().map(|(token, _)| token.as_str()).collect()
+    } else {
+        Vocab::from_json(text.as_bytes()).map_err(broken)?
     };
-    match tokens.iter().position(String::is_empty) {
-        Some(empty) => Err(format!("token {empty} is the empty string")),
-        None => Ok((1..).zip(tokens).map(|(place, token)| (place, token, None)).collect()),
-    }
+    let entry = |(id, token)| match token {
+        "" => Err(format!("token {id} is the empty string")),
+        _ => Ok((id + 1, token, None)),
+    };
+    distinct(vocab.tokens().enumerate().map(entry), "entries")
 }
 
 pub(super) fn write(vocab: &Vocab, path: &Path) -> Result<()> {

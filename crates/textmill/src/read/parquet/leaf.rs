@@ -9,7 +9,7 @@ use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::errors::Result;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
-use super::too_few_rows;
+use super::{MAX_PAGE, fault, too_few_rows};
 use crate::read::schema::with_usual_role;
 use crate::read::{Field, Kind, Values};
 
@@ -36,7 +36,7 @@ macro_rules! items {
         }
 
         impl Decoded {
-            pub fn read(reader: &mut ColumnReader, rows: usize) -> Result<Self> {
+            fn read(reader: &mut ColumnReader, rows: usize) -> Result<Self> {
                 let (mut definitions, mut repetitions) = (Vec::new(), Vec::new());
                 let (read, items) = match reader {
                     $(ColumnReader::$reader(reader) => {
@@ -68,30 +68,48 @@ items! {
     Fixed(FixedLenByteArray) from FixedLenByteArrayColumnReader,
 }
 
+/// What a column takes from the groups that it lies in.
+#[derive(Clone, Default)]
+struct Path<'a> {
+    names: Vec<&'a str>,
+    lists: Vec<i16>,
+    level: i16,
+    /// A list is a group that holds a repeated group that holds the element. Only the first names the field.
+    is_wrapper: bool,
+}
+
+impl<'a> Path<'a> {
+    /// Adds the path of each column in `node`, which this one leads to, in the file's order.
+    fn descend(self, node: &'a Type, paths: &mut Vec<Self>) {
+        if !node.is_group() {
+            return paths.push(self);
+        }
+        let (children, is_in_list) =
+            (node.get_fields(), node.get_basic_info().converted_type() == ConvertedType::LIST);
+        for child in children {
+            let (mut path, info) = (Self { is_wrapper: is_in_list, ..self.clone() }, child.get_basic_info());
+            path.names
+                .extend((!(is_in_list || self.is_wrapper && children.len() == 1)).then_some(child.name()));
+            let repetition = info.has_repetition().then(|| info.repetition());
+            path.level += i16::from(matches!(repetition, Some(Repetition::OPTIONAL | Repetition::REPEATED)));
+            path.lists.extend((repetition == Some(Repetition::REPEATED)).then_some(path.level));
+            path.descend(child, paths);
+        }
+    }
+}
+
 impl Leaf {
     pub fn all(schema: &SchemaDescriptor) -> Vec<Arc<Self>> {
-        schema
-            .columns()
-            .iter()
-            .map(|column| Arc::new(Self::new(schema.root_schema(), column.clone())))
+        let mut paths = Vec::new();
+        Path::default().descend(schema.root_schema(), &mut paths);
+        paths
+            .into_iter()
+            .zip(schema.columns())
+            .map(|(path, column)| Arc::new(Self::new(path, column.clone())))
             .collect()
     }
 
-    fn new(mut node: &Type, column: ColumnDescPtr) -> Self {
-        let (mut names, mut lists, mut level) = (Vec::new(), Vec::new(), 0);
-        // A list is a group that holds a repeated group that holds the element. Only the first names the field.
-        let mut is_wrapper = false;
-        for name in column.path().parts() {
-            let children = if node.is_group() { node.get_fields() } else { &[] };
-            let Some(child) = children.iter().find(|child| child.name() == name) else { break };
-            let is_in_list = node.get_basic_info().converted_type() == ConvertedType::LIST;
-            names.extend((!(is_in_list || is_wrapper && children.len() == 1)).then_some(name.as_str()));
-            let info = child.get_basic_info();
-            let repetition = info.has_repetition().then(|| info.repetition());
-            level += i16::from(matches!(repetition, Some(Repetition::OPTIONAL | Repetition::REPEATED)));
-            lists.extend((repetition == Some(Repetition::REPEATED)).then_some(level));
-            (node, is_wrapper) = (child, is_in_list);
-        }
+    fn new(Path { names, lists, .. }: Path, column: ColumnDescPtr) -> Self {
         let of_item = match (column.physical_type(), column.converted_type()) {
             (Physical::BOOLEAN, _) => Kind::Bool,
             (Physical::FLOAT | Physical::DOUBLE, _) | (_, ConvertedType::DECIMAL) => Kind::Float,
@@ -107,6 +125,33 @@ impl Leaf {
         };
         let field = with_usual_role(Field::new(names.join("."), kind));
         Self { field, column, lists, is_text: of_item == Kind::Text }
+    }
+
+    /// The next `rows` of this column. The library checks neither their levels nor their size.
+    pub fn read(&self, reader: &mut ColumnReader, rows: usize) -> Result<Decoded> {
+        let decoded = Decoded::read(reader, rows)?;
+        let Decoded { definitions, repetitions, items } = &decoded;
+        // A value can carry on only a list that both it and the value before it lie in.
+        let is_placed = |(level, &repetition): (usize, &i16)| {
+            let both = level.checked_sub(1).and_then(|before| definitions.get(before..=level));
+            let list =
+                usize::try_from(repetition).ok().and_then(|depth| self.lists.get(depth.checked_sub(1)?));
+            repetition == 0 || both.zip(list).is_some_and(|(both, list)| both.iter().all(|own| own >= list))
+        };
+        let size = match items {
+            Items::Bytes(items) => items.iter().map(ByteArray::len).sum(),
+            Items::Fixed(items) => items.iter().map(|item| item.len()).sum(),
+            _ => 0,
+        };
+        if size > MAX_PAGE {
+            Err(fault("a few rows of one column hold over 1 GiB"))
+        } else if definitions.iter().all(|level| (0..=self.column.max_def_level()).contains(level))
+            && repetitions.iter().enumerate().all(is_placed)
+        {
+            Ok(decoded)
+        } else {
+            Err(fault("a column's levels do not fit its type"))
+        }
     }
 
     /// Adds the row at `cursor`, the places of the next level and the next value, to `values`. Null adds nothing.

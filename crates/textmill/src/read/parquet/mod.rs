@@ -3,17 +3,19 @@
 //! Taking a block reads its pages as they are stored, and parsing it decompresses and decodes them. Pages of lists
 //! do not say which rows they hold, so a list column is decoded while its block is taken.
 
+mod counts;
 mod leaf;
 mod pages;
 
 use std::collections::VecDeque;
 use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use parquet::basic::{CompressionCodec, Encoding};
 use parquet::column::page::Page;
-use parquet::column::reader::{ColumnReader, get_column_reader};
+use parquet::column::reader::ColumnReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::serialized_reader::SerializedPageReader;
@@ -22,19 +24,26 @@ use self::leaf::{Decoded, Leaf};
 use self::pages::{File, Pages};
 use super::Field;
 use super::chunks::Chunk;
-use super::rows::{Fault, Rows};
+use super::rows::Rows;
 use crate::input::Input;
 use crate::parallel::lock;
 use crate::{Checksum, Context, Error, Result};
 
 /// The most rows in a block where a page's size says nothing of its text's.
 const MAX_ROWS: usize = 4096;
-/// The most text that one block may decode to.
-const MAX_BLOCK: usize = 1 << 30;
+/// The most bytes that a page may decompress to, and that [`MAX_ROWS`] of a column may decode to.
+const MAX_PAGE: usize = 1 << 30;
+/// The most values that are held at once: of a dictionary, of a page of deltas, or of a block's pages of lists. A few
+/// bytes can state billions.
+const MAX_VALUES: u64 = 1 << 26;
 
-fn damaged(name: &str, cause: ParquetError) -> Error {
-    Error::input(format!("{name} cannot be read as Parquet: {cause}"))
-        .with_hint("if it is cut short or damaged, get the file again")
+/// Runs `read` on the file `name`. The library trusts some of a file's numbers, and panics where they are wrong.
+fn guarded<T>(name: &str, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let result = catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(fault("a page is damaged")));
+    result.map_err(|cause| {
+        Error::input(format!("{name} cannot be read as Parquet: {cause}"))
+            .with_hint("if it is cut short or damaged, get the file again")
+    })
 }
 
 pub(super) struct Parquet {
@@ -56,7 +65,8 @@ pub(super) struct Parquet {
 /// A column of the open row group.
 enum Column {
     Flat(Box<Flat>),
-    Lists(Box<ColumnReader>),
+    /// With the number of values in the pages that it has read for this block.
+    Lists(Box<ColumnReader>, Arc<AtomicU64>),
 }
 
 struct Flat {
@@ -93,8 +103,12 @@ impl Flat {
     }
 }
 
+fn fault(message: &str) -> ParquetError {
+    ParquetError::General(message.into())
+}
+
 fn too_few_rows() -> ParquetError {
-    ParquetError::General("a column has fewer rows than its row group".into())
+    fault("a column has fewer rows than its row group")
 }
 
 /// A block's share of each wanted column.
@@ -119,9 +133,7 @@ impl Parquet {
             return Err(error.with_hint("get the file again, or name its layout with --format"));
         }
         let file = Arc::new(File(input.seekable(context)?));
-        let metadata = ParquetMetaDataReader::new()
-            .parse_and_finish(&*file)
-            .map_err(|cause| damaged(&input.name, cause))?;
+        let metadata = guarded(&input.name, || ParquetMetaDataReader::new().parse_and_finish(&*file))?;
         let leaves = Leaf::all(metadata.file_metadata().schema_descr());
         let fields = leaves.iter().map(|leaf| leaf.field.clone()).collect();
         let next = Chunk { name: input.name.clone(), line: 1, ..Chunk::default() };
@@ -140,7 +152,7 @@ impl Parquet {
         self.wanted =
             places.iter().enumerate().filter_map(|(column, place)| Some((column, (*place)?))).collect();
         let start = self.next.clone();
-        let is_taken = self.take(piece, size, checksum).map_err(|cause| damaged(&start.name, cause))?;
+        let is_taken = guarded(&start.name, || self.take(piece, size, checksum))?;
         Ok(is_taken.then_some(start))
     }
 
@@ -166,7 +178,7 @@ impl Parquet {
                 end if flat.pages.iter().any(uses_dictionary) => end.min(self.row + MAX_ROWS),
                 end => end,
             },
-            Column::Lists(_) => self.row + fitting,
+            Column::Lists(..) => self.row + fitting,
         };
         piece.rows = end.min(self.rows) - self.row;
         piece.columns.clear();
@@ -180,7 +192,10 @@ impl Parquet {
                     let pages = dictionary.chain(&flat.pages).cloned().collect();
                     Part::Stored { pages, codec: flat.codec, skipped_rows: self.row - flat.first_row }
                 }
-                Column::Lists(reader) => Part::Decoded(Decoded::read(reader, piece.rows)?),
+                Column::Lists(reader, values) => {
+                    values.store(0, Ordering::Relaxed);
+                    Part::Decoded(leaf.read(reader, piece.rows)?)
+                }
             };
             piece.columns.push((leaf, place, part));
         }
@@ -217,7 +232,16 @@ impl Parquet {
                     Flat { stored, codec, dictionary: None, pages: VecDeque::new(), first_row: 0 }.into(),
                 )
             } else {
-                Column::Lists(get_column_reader(column, Pages::boxed(stored, codec)).into())
+                let values = Arc::<AtomicU64>::default();
+                let running = values.clone();
+                let counted = stored.map(move |page| {
+                    let more = page.as_ref().map_or(0, |page| page.num_values().into());
+                    match running.fetch_add(more, Ordering::Relaxed) + more {
+                        ..=MAX_VALUES => page,
+                        _ => Err(fault(&format!("a few rows of lists hold over {MAX_VALUES} values"))),
+                    }
+                });
+                Column::Lists(Pages::reader(counted, codec, column).into(), values)
             };
             self.columns.push((column, checksum));
         }
@@ -229,24 +253,20 @@ impl Piece {
     pub fn parse(&self, name: &str, rows: &mut Rows) -> Result<()> {
         let decode = |(leaf, _, part): &(Arc<Leaf>, usize, Part)| {
             let Part::Stored { pages, codec, skipped_rows } = part else { return Ok(None) };
-            let mut reader = get_column_reader(
-                leaf.column.clone(),
-                Pages::boxed(pages.clone().into_iter().map(Ok), *codec),
-            );
+            let mut reader = Pages::reader(pages.clone().into_iter().map(Ok), *codec, leaf.column.clone());
             Decoded::skip(&mut reader, *skipped_rows)?;
             Ok(Some(reader))
         };
-        let readers: Result<Vec<_>, _> = self.columns.iter().map(decode).collect();
-        let mut readers = readers.map_err(|cause| damaged(name, cause))?;
+        let mut readers: Vec<_> = guarded(name, || self.columns.iter().map(decode).collect())?;
         let mut cursors = vec![(0, 0); readers.len()];
         // A page may claim any number of rows, so they are decoded a few at a time.
         for first in (0..self.rows).step_by(MAX_ROWS) {
             let count = MAX_ROWS.min(self.rows - first);
-            let read = |reader: &mut Option<_>| {
-                reader.as_mut().map(|reader| Decoded::read(reader, count)).transpose()
+            let read = |(reader, (leaf, ..)): (&mut Option<_>, &(Arc<Leaf>, _, _))| {
+                reader.as_mut().map(|reader| leaf.read(reader, count)).transpose()
             };
-            let decoded: Result<Vec<_>, _> = readers.iter_mut().map(read).collect();
-            let decoded = decoded.map_err(|cause| damaged(name, cause))?;
+            let decoded: Vec<_> =
+                guarded(name, || readers.iter_mut().zip(&self.columns).map(read).collect())?;
             cursors
                 .iter_mut()
                 .zip(&decoded)
@@ -256,14 +276,8 @@ impl Piece {
                 for (((leaf, place, part), own), cursor) in
                     self.columns.iter().zip(&decoded).zip(&mut cursors)
                 {
-                    let values = &mut rows.fields[*place];
                     if let (Some(decoded), _) | (None, Part::Decoded(decoded)) = (own, part) {
-                        leaf.write_row(decoded, cursor, values);
-                    }
-                    if values.items.values.len() > MAX_BLOCK {
-                        let fault = Fault::new("the rows of one page hold over 1 GiB")
-                            .with_hint("write smaller pages");
-                        return Err(fault.at(&(rows.place)(row)));
+                        leaf.write_row(decoded, cursor, &mut rows.fields[*place]);
                     }
                 }
                 rows.finish(row, Ok(()))?;

@@ -6,10 +6,12 @@ use std::iter::Peekable;
 use bytes::Bytes;
 use parquet::basic::CompressionCodec;
 use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::schema::types::ColumnDescPtr;
 
-use super::MAX_BLOCK;
+use super::{MAX_PAGE, counts};
 use crate::input::{Reader, Slice};
 
 pub(super) struct File(pub Slice);
@@ -47,11 +49,12 @@ impl ChunkReader for File {
 pub(super) struct Pages<I: Iterator> {
     stored: Peekable<I>,
     codec: CompressionCodec,
+    column: ColumnDescPtr,
 }
 
 impl<I: Iterator<Item = Result<Page>> + Send + 'static> Pages<I> {
-    pub fn boxed(stored: I, codec: CompressionCodec) -> Box<dyn PageReader> {
-        Box::new(Self { stored: stored.peekable(), codec })
+    pub fn reader(stored: I, codec: CompressionCodec, column: ColumnDescPtr) -> ColumnReader {
+        get_column_reader(column.clone(), Box::new(Self { stored: stored.peekable(), codec, column }))
     }
 }
 
@@ -59,22 +62,25 @@ impl<I: Iterator<Item = Result<Page>>> Iterator for Pages<I> {
     type Item = Result<Page>;
 
     fn next(&mut self) -> Option<Result<Page>> {
-        Some(self.stored.next()?.and_then(|mut page| {
-            let (buffer, levels) = match &mut page {
-                _ if self.codec == CompressionCodec::UNCOMPRESSED => return Ok(page),
-                Page::DataPageV2 { is_compressed: false, .. } => return Ok(page),
-                Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
-                    (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize)
-                }
-                Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
-            };
-            if let Some((levels, packed @ [_, ..])) = buffer.split_at_checked(levels) {
-                let values = decompress(packed, self.codec)?;
-                *buffer = if levels.is_empty() { values } else { [levels, &values].concat() }.into();
-            }
-            Ok(page)
-        }))
+        let page = self.stored.next()?.and_then(|page| unpacked(page, self.codec));
+        Some(page.and_then(|page| counts::check(&page, &self.column).map(|()| page)))
     }
+}
+
+fn unpacked(mut page: Page, codec: CompressionCodec) -> Result<Page> {
+    let (buffer, levels) = match &mut page {
+        _ if codec == CompressionCodec::UNCOMPRESSED => return Ok(page),
+        Page::DataPageV2 { is_compressed: false, .. } => return Ok(page),
+        Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
+            (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize)
+        }
+        Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
+    };
+    if let Some((levels, packed @ [_, ..])) = buffer.split_at_checked(levels) {
+        let values = decompress(packed, codec)?;
+        *buffer = if levels.is_empty() { values } else { [levels, &values].concat() }.into();
+    }
+    Ok(page)
 }
 
 impl<I: Iterator<Item = Result<Page>> + Send> PageReader for Pages<I> {
@@ -104,11 +110,11 @@ fn decompress(packed: &[u8], codec: CompressionCodec) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other("a page holds over 1 GiB");
     let read_all = |reader: &mut dyn Read| {
         let mut bytes = Vec::with_capacity(4 * packed.len());
-        let len = reader.take(MAX_BLOCK as u64 + 1).read_to_end(&mut bytes)?;
-        if len > MAX_BLOCK { Err(too_large()) } else { Ok(bytes) }
+        let len = reader.take(MAX_PAGE as u64 + 1).read_to_end(&mut bytes)?;
+        if len > MAX_PAGE { Err(too_large()) } else { Ok(bytes) }
     };
     match codec {
-        CompressionCodec::SNAPPY if snap::raw::decompress_len(packed)? > MAX_BLOCK => Err(too_large()),
+        CompressionCodec::SNAPPY if snap::raw::decompress_len(packed)? > MAX_PAGE => Err(too_large()),
         CompressionCodec::SNAPPY => Ok(snap::raw::Decoder::new().decompress_vec(packed)?),
         CompressionCodec::GZIP => read_all(&mut flate2::bufread::MultiGzDecoder::new(packed)),
         CompressionCodec::ZSTD => read_all(&mut zstd::Decoder::with_buffer(packed)?),
@@ -119,9 +125,9 @@ fn decompress(packed: &[u8], codec: CompressionCodec) -> io::Result<Vec<u8>> {
                 match lz4_flex::block::decompress_into(packed, &mut bytes) {
                     Ok(len) => bytes.truncate(len),
                     Err(lz4_flex::block::DecompressError::OutputTooSmall { .. })
-                        if bytes.len() < MAX_BLOCK =>
+                        if bytes.len() < MAX_PAGE =>
                     {
-                        bytes = vec![0; 4 * bytes.len()];
+                        bytes = vec![0; MAX_PAGE.min(4 * bytes.len())];
                         continue;
                     }
                     Err(cause) => return Err(io::Error::other(cause.to_string())),
