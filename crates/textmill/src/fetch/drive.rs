@@ -22,7 +22,10 @@ pub(super) fn is_page(url: &str, response: &Response) -> bool {
 pub(super) fn confirm(page: Response, context: &Context) -> Result<String, Miss> {
     let mut html = Vec::new();
     page.body(context)?.take(1 << 20).read_to_end(&mut html).map_err(Miss::of_read)?;
-    let html = String::from_utf8_lossy(&html);
+    link_in(&String::from_utf8_lossy(&html))
+}
+
+pub(super) fn link_in(html: &str) -> Result<String, Miss> {
     // Each tag, with the text that follows it.
     let tags = || html.split('<').filter_map(|rest| rest.split_once('>'));
     let is = |name, value: &'static str| {

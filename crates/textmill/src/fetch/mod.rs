@@ -31,6 +31,15 @@ use crate::catalog::{self, File, Recipe, Split};
 use crate::input::{Input, Member, is_archive_name, is_sidecar};
 use crate::{Context, Error, Result};
 
+/// For the fuzzer: reads `text` as an address, a glob and a page, and `other` as a link or a path. Asks no server.
+#[doc(hidden)]
+pub fn probe(text: &str, other: &str) {
+    let _ =
+        (url::identity(text), url::last_segment(text), url::join(text, other), url::on_mirror(text, other));
+    let _ = (hub_glob::parse(text), drive::link_in(text), digest::impostor(text.as_bytes(), other));
+    let _ = Selector::new(text).map(|selector| selector.reaches(other));
+}
+
 /// A recipe's files, at hand.
 #[derive(Clone)]
 pub struct Obtained {
