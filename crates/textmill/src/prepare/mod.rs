@@ -151,9 +151,10 @@ fn build(
         work.close();
         None
     };
-    let prepared =
-        Prepared { corpus: target.publish(aside, &manifest)?, layout: dataset.layout(), reused: false };
+    let path = target.publish(aside, &manifest)?;
+    // Before the store is mapped, since Windows then removes no other link to its files.
     work.into_iter().for_each(Work::close);
+    let prepared = Prepared { corpus: crate::open(path)?, layout: dataset.layout(), reused: false };
     settled.inspect(|seen| seen.remember(&prepared, &parts));
     Ok(prepared)
 }

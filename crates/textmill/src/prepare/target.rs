@@ -45,7 +45,7 @@ impl<'a> Target<'a> {
         Aside::new_in(out.parent().ok_or_else(|| Error::argument("--out needs the name of a folder"))?)
     }
 
-    pub fn publish(&self, aside: Aside, manifest: &Manifest) -> Result<Corpus> {
+    pub fn publish(&self, aside: Aside, manifest: &Manifest) -> Result<PathBuf> {
         let path = self.path(&cache::key(manifest));
         aside.publish(&path, |path| {
             let found = Manifest::read(path).ok();
@@ -65,7 +65,7 @@ impl<'a> Target<'a> {
             }
             Ok(false)
         })?;
-        Corpus::open(path)
+        Ok(path)
     }
 }
 
