@@ -61,5 +61,5 @@ pub fn open(path: impl AsRef<std::path::Path>) -> Result<Corpus> {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Readme;
