@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import features_inputs
 import numpy as np
 from harness import (
     CLI,
@@ -171,7 +172,9 @@ def limits(folder: Path) -> None:
 if __name__ == "__main__":
     chosen = sys.argv[1:] or ["encoding", "learning", "limits"]
     if "encoding" in chosen:
-        beside_peers({"mixed": mixed() / "corpus.jsonl", "prose": prose_lines()})
+        foreign = {"Chinese": features_inputs.chinese(), "Russian": features_inputs.russian()}
+        inputs = {"mixed": mixed() / "corpus.jsonl", "prose": prose_lines()}
+        beside_peers(inputs | {name: features_inputs.as_json_lines(text) for name, text in foreign.items()})
     if "learning" in chosen:
         learning(mixed() / "corpus.jsonl")
     if "limits" in chosen:
