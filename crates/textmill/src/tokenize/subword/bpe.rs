@@ -14,6 +14,11 @@ use crate::tokenize::table::WordTable;
 use crate::tokenize::{Marked, Tally, Tokenizer, VocabRules};
 use crate::{Column, Context, Error, Result};
 
+/// The last of n merges is seldom rarer than once in n times this many bytes of distinct words.
+const RARITY: usize = 128;
+/// The words of about this many bytes are looked up together.
+const BATCH: usize = 1 << 11;
+
 /// One thread's count of the pieces of some texts. Each piece is one word or a few.
 pub(crate) struct PieceCounter {
     pieces: Box<Pieces>,
@@ -37,7 +42,7 @@ impl PieceCounter {
         let Self { pieces, table, ids, tally } = self;
         pieces.rewind();
         dispatch!(Level::new(), simd => {
-            while let Some([starts, ends]) = pieces.next(simd, Rule::Gpt2 { digits: false }, text) {
+            while let Some([starts, ends]) = pieces.next(simd, Rule::Gpt2 { digits: false }, None, text) {
                 ids.clear();
                 table.intern_all(text, starts, ends, &mut ids.values);
                 tally.add(&[ids], table.words.len(), None);
@@ -75,21 +80,30 @@ pub(crate) fn learn_bpe(tallies: Vec<Tally>, rules: &VocabRules, context: &Conte
     })?;
 
     let (words, counts) = count_words(tallies)?;
-    let mut merger = Merger::new(words.iter().zip(counts), &ids).ok_or_else(|| {
-        Error::input("the distinct words of train come to over 4 GiB")
-            .with_hint("learn the BPE from a sample, and pass that store as --tokenizer")
-    })?;
-    let mut taken: HashSet<String> = named.iter().copied().cloned().collect();
+    let mut words = Vec::from_iter(words.iter().zip(counts).filter(|(word, _)| word.len() > 1));
+    words.sort_by_key(|&(_, count)| count);
+    let (wanted, lowest) = (size - least, rules.min_count.max(1));
     let mut merges = Vec::new();
-    while least + merges.len() < size
-        && let Some((pair, _)) = merger.commonest().filter(|&(_, count)| count >= rules.min_count)
-    {
-        context.check()?;
-        let parts = pair.map(|id| tokens[id as usize].clone());
-        if taken.insert(parts.concat()) {
-            merger.merge(pair);
-            tokens.push(parts.concat());
-            merges.push(parts);
+    // No merge is likely to be as rare as the first floor. If one is, the work starts over.
+    let likely = words.iter().map(|(word, _)| word.len()).sum::<usize>() / (RARITY * wanted.max(1));
+    for floor in (likely as u64 > lowest).then_some(likely as u64).into_iter().chain([lowest]) {
+        let mut merger = Merger::new(&words, &ids, floor)?;
+        let mut taken: HashSet<String> = named.iter().copied().cloned().collect();
+        tokens.truncate(ids.len());
+        merges.clear();
+        while merges.len() < wanted
+            && let Some((pair, _)) = merger.commonest()
+        {
+            context.check()?;
+            let parts = pair.map(|id| tokens[id as usize].clone());
+            if taken.insert(parts.concat()) {
+                merger.merge(pair);
+                tokens.push(parts.concat());
+                merges.push(parts);
+            }
+        }
+        if merges.len() == wanted {
+            break;
         }
     }
 
@@ -114,15 +128,26 @@ fn count_words(tallies: Vec<Tally>) -> Result<(Column<u8>, Vec<u64>)> {
         (split.map_err(Error::input)?, PreTokenizerScratch::default(), Vec::new());
     let (mut table, mut counts) =
         (WordTable::new(tallies.iter().map(|tally| tally.tokens.len()).sum()), Vec::new());
+    let (mut text, mut starts, mut ends, mut weights, mut ids) =
+        <(String, Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
     for tally in tallies {
-        for (piece, count) in tally.with_counts() {
+        let mut pieces = tally.with_counts().peekable();
+        while let Some((piece, count)) = pieces.next() {
             spans.clear();
             split.pre_tokenize(piece, &mut scratch, &mut spans).map_err(Error::input)?;
-            for span in &spans {
-                let id = table.intern(piece[span.range()].as_bytes()) as usize;
-                counts.resize(table.words.len(), 0);
-                counts[id] += count;
+            starts.extend(spans.iter().map(|span| text.len() as u32 + span.start));
+            ends.extend(spans.iter().map(|span| text.len() as u32 + span.end));
+            weights.resize(ends.len(), count);
+            text.push_str(piece);
+            if text.len() < BATCH && pieces.peek().is_some() {
+                continue;
             }
+            table.intern_all(text.as_bytes(), &starts, &ends, &mut ids);
+            counts.resize(table.words.len(), 0);
+            ids.drain(..).zip(weights.drain(..)).for_each(|(id, weight)| counts[id as usize] += weight);
+            text.clear();
+            starts.clear();
+            ends.clear();
         }
     }
     Ok((table.words, counts))

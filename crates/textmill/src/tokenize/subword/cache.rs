@@ -38,8 +38,6 @@ const LOT: usize = 1 << 9;
 pub(super) enum Stage {
     Raw = 1,
     Word,
-    /// A stretch of a word, unless it is the first, which is a word.
-    Fragment,
 }
 
 /// A short string's bytes, inverted and padded with zeros, or a long one's hash; then a byte for the stage.
@@ -231,7 +229,6 @@ impl Cache {
     #[inline(always)]
     fn key(&self, stage: Stage, text: &[u8], range: Range<usize>) -> Key {
         let len = range.end - range.start;
-        let stage = if stage == Stage::Fragment && range.start == 0 { Stage::Word } else { stage };
         match text.get(range.start..range.start + 16).and_then(<[u8]>::first_chunk) {
             Some(bytes) if len <= INLINE => Key::inline(u128::from_le_bytes(*bytes), len, stage),
             None if len <= INLINE => Key::inline(short_number(&text[range]), len, stage),
@@ -304,7 +301,9 @@ impl Cache {
             Some(
                 ids.iter().rfold(0, |value, &id| value << bits | u128::from(id)) | (ids.len() as u128) << 112,
             )
-        } else if string.len() <= LONGEST || string.len() <= LONGEST_ASCII && string.is_ascii() {
+        } else if string.len() <= LONGEST && !is_clause(string)
+            || string.len() <= LONGEST_ASCII && string.is_ascii()
+        {
             self.spill(string, ids)
         } else {
             return;
@@ -346,6 +345,13 @@ impl Cache {
         }
         is_same
     }
+}
+
+/// Whether `string` is a run of Chinese or Japanese, too long to be a word. Those seldom come again either.
+#[inline]
+pub(super) fn is_clause(string: &[u8]) -> bool {
+    // U+3000 to U+9FFF, near the middle.
+    string.len() > INLINE && string[string.len() / 2..][..3].iter().any(|byte| (0xe3..=0xe9).contains(byte))
 }
 
 /// Up to 16 `bytes` as a little-endian number, by loads that overlap: a copy of unknown length would stall the next load.

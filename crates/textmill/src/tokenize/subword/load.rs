@@ -8,6 +8,8 @@ use tokenizers::pipeline::Model;
 
 use super::family::Family;
 use super::seams::Seams;
+use super::unigram::Paths;
+use super::words::Shortcut;
 use super::{Loaded, Subwords, byte_level, cache, encode};
 use crate::{Column, Error, Result, Vocab};
 
@@ -62,11 +64,11 @@ impl Subwords {
         let vocab = vocab_of(&library, highest as u32);
 
         let named_unknown = model.unk_token.and_then(|token| library.token_to_id(&token));
-        let (seams, unknown) = match library.get_model() {
+        let (shortcut, unknown) = match library.get_model() {
             Model::BPE(bpe) if bpe.is_byte_level() && only_merges => {
-                (Some(Seams::of_bpe(&vocab)), named_unknown)
+                (Some(Shortcut::Seams(Seams::of(&vocab))), named_unknown)
             }
-            Model::Unigram(unigram) => (Seams::of_unigram(unigram), unigram.unk_id()),
+            Model::Unigram(unigram) => (Paths::of(unigram).map(Shortcut::Paths), unigram.unk_id()),
             Model::WordPiece(_) | Model::WordLevel(_) if named_unknown.is_none() => {
                 return Err("its unknown token is not in its vocabulary".into());
             }
@@ -76,12 +78,9 @@ impl Subwords {
             [Ok(word), Ok(two)] => word.repeat(2) != two,
             _ => true,
         };
-        // A Unigram model needs one more id, for ties.
-        let is_unigram = matches!(library.get_model(), Model::Unigram(_));
-        let (family, cache) =
-            (Family::of(&library), cache::Shared::new(vocab.len() + usize::from(is_unigram), sizes));
+        let (family, cache) = (Family::of(&library), cache::Shared::new(vocab.len(), sizes));
         let subwords =
-            Self(Arc::new(Loaded { json, library, vocab, family, seams, cache, unknown, spells_spaces }));
+            Self(Arc::new(Loaded { json, library, vocab, family, shortcut, cache, unknown, spells_spaces }));
         match subwords.template().concat().iter().find(|&&id| id as usize >= subwords.vocab.len()) {
             Some(id) => {
                 Err(format!("its post-processor adds the id {id}, which is outside its vocabulary").into())

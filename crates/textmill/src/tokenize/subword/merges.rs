@@ -5,22 +5,18 @@ use std::collections::BinaryHeap;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
+use memmap2::MmapMut;
 
 use crate::prefetch::prefetch;
+use crate::tokenize::slots::huge_pages;
+use crate::{Error, Result};
 
 pub(super) type Pair = [u32; 2];
 
-/// One byte of a word. A token's first cell holds its id, and its last, if that is another, the id and [`TAIL`].
-#[derive(Clone, Copy)]
-struct Cell {
-    token: u32,
-    /// How often the text has the word.
-    weight: u32,
-}
-
+/// Each byte of a word has a cell. A token's first cell holds its id, and its last, if that is another, the id and this.
 const TAIL: u32 = 1 << 31;
-/// Stands between words.
-const GAP: Cell = Cell { token: u32::MAX, weight: 0 };
+/// The cell between words.
+const GAP: u32 = u32::MAX;
 
 /// Where a pair is, in order, or once was; and how often the text has it now.
 #[derive(Default)]
@@ -37,16 +33,20 @@ struct Side {
 }
 
 impl Side {
-    fn add(&mut self, other: u32, place: usize, weight: u32) {
+    fn add(&mut self, other: u32, place: usize, weight: u64) {
         let uses = &mut self.uses[other as usize];
         self.touched.extend(uses.places.is_empty().then_some(other));
-        uses.count += u64::from(weight);
+        uses.count += weight;
         uses.places.push(place as u32);
     }
 }
 
 pub(super) struct Merger {
-    cells: Vec<Cell>,
+    cells: MmapMut,
+    /// Where each run of words with one count ends among the cells, and that count.
+    weights: Vec<(usize, u64)>,
+    /// Pairs with a lower count are forgotten. In text without spaces that is nearly all of them.
+    floor: u64,
     /// The bytes in each token.
     lens: Vec<usize>,
     pairs: HashMap<Pair, Uses, RandomState>,
@@ -56,28 +56,37 @@ pub(super) struct Merger {
 }
 
 impl Merger {
-    /// For `words` and their counts, where `ids` gives each byte's token. None if they come to 4 GiB.
-    pub fn new<'a>(words: impl Iterator<Item = (&'a [u8], u64)>, ids: &[u32; 256]) -> Option<Self> {
-        let (mut cells, mut uses) = (vec![GAP], Vec::from_iter((0..1 << 16).map(|_| Uses::default())));
-        for (word, mut count) in words.filter(|(word, _)| word.len() > 1) {
-            while count > 0 {
-                let weight = u32::try_from(count).unwrap_or(u32::MAX);
-                count -= u64::from(weight);
-                u32::try_from(cells.len() + word.len()).ok()?;
-                for (place, pair) in (cells.len() as u32..).zip(word.windows(2)) {
+    /// For `words` and their counts, best sorted by those, where `ids` gives each byte's token. It will give no pair
+    /// with a count below `floor`, which is above zero.
+    pub fn new(words: &[(&[u8], u64)], ids: &[u32; 256], floor: u64) -> Result<Self> {
+        let len = 1 + words.iter().map(|(word, _)| word.len() + 1).sum::<usize>();
+        u32::try_from(len).map_err(|_| {
+            Error::input("the distinct words of train come to over 4 GiB")
+                .with_hint("learn the BPE from a sample, and pass that store as --tokenizer")
+        })?;
+        let mut map = huge_pages(4 * len).map_err(|cause| Error::store(format!("no memory: {cause}")))?;
+        let (cells, mut uses) =
+            (bytemuck::cast_slice_mut(&mut map), Vec::from_iter((0..1 << 16).map(|_| Uses::default())));
+        let (mut weights, mut start) = (Vec::new(), 1);
+        cells[0] = GAP;
+        for run in words.chunk_by(|a, b| a.1 == b.1) {
+            for &(word, weight) in run {
+                for (place, pair) in (start as u32..).zip(word.windows(2)) {
                     let uses = &mut uses[usize::from(pair[0]) << 8 | usize::from(pair[1])];
-                    uses.count += u64::from(weight);
+                    uses.count += weight;
                     uses.places.push(place);
                 }
-                cells.extend(word.iter().map(|&byte| Cell { token: ids[usize::from(byte)], weight }));
-                cells.push(GAP);
+                cells[start..].iter_mut().zip(word).for_each(|(cell, &byte)| *cell = ids[usize::from(byte)]);
+                cells[start + word.len()] = GAP;
+                start += word.len() + 1;
             }
+            weights.push((start, run[0].1));
         }
-        let pairs = uses.into_iter().enumerate().filter(|(_, uses)| uses.count > 0);
+        let pairs = uses.into_iter().enumerate().filter(|(_, uses)| uses.count >= floor);
         let pairs: HashMap<_, _, _> =
             pairs.map(|(bytes, uses)| ([ids[bytes >> 8], ids[bytes & 0xff]], uses)).collect();
         let queue = pairs.iter().map(|(&pair, uses)| (uses.count, Reverse(pair))).collect();
-        Some(Self { cells, lens: vec![1; 256], pairs, queue, sides: Default::default() })
+        Ok(Self { cells: map, weights, floor, lens: vec![1; 256], pairs, queue, sides: Default::default() })
     }
 
     /// The commonest pair that has not been given yet, and its count.
@@ -94,7 +103,8 @@ impl Merger {
 
     /// Makes `pair` the next token, from left to right in each word.
     pub fn merge(&mut self, pair @ [left, right]: Pair) {
-        let Self { cells, lens, pairs, queue, sides: [before, after] } = self;
+        let Self { cells, weights, floor, lens, pairs, queue, sides: [before, after] } = self;
+        let (cells, mut weights): (&mut [u32], _) = (bytemuck::cast_slice_mut(cells), &weights[..]);
         let (new, left_len, len) =
             (lens.len() as u32, lens[left as usize], lens[left as usize] + lens[right as usize]);
         lens.push(len);
@@ -103,35 +113,41 @@ impl Merger {
         let places = pairs.remove(&pair).unwrap_or_default().places;
         for (index, start) in places.iter().map(|&place| place as usize).enumerate() {
             prefetch(cells, places.get(index + 16).map_or(0, |&place| place as usize));
-            if cells[start].token != left || cells[start + left_len].token != right {
+            if cells[start] != left || cells[start + left_len] != right {
                 continue;
             }
-            cells[start].token = new;
-            cells[start + left_len].token = new | TAIL;
-            cells[start + len - 1].token = new | TAIL;
-            let (previous, next, weight) =
-                (cells[start - 1].token, cells[start + len].token, cells[start].weight);
-            if previous != GAP.token {
+            cells[start] = new;
+            cells[start + left_len] = new | TAIL;
+            cells[start + len - 1] = new | TAIL;
+            if start >= weights[0].0 {
+                weights = &weights[weights.partition_point(|&(end, _)| end <= start)..];
+            }
+            let (previous, next, weight) = (cells[start - 1], cells[start + len], weights[0].1);
+            if previous != GAP {
                 before.add(previous & !TAIL, start - lens[(previous & !TAIL) as usize], weight);
             }
-            if next != GAP.token {
+            if next != GAP {
                 after.add(next, start, weight);
             }
         }
         // The pairs after come first, since the merge that follows one at once takes it away again.
         for (side, is_after) in [(after, true), (before, false)] {
             for other in side.touched.drain(..) {
-                let uses = std::mem::take(&mut side.uses[other as usize]);
+                let uses = &mut side.uses[other as usize];
                 let (lost, made) =
                     if is_after { ([right, other], [new, other]) } else { ([other, left], [other, new]) };
                 if let Some(old) = pairs.get_mut(&lost) {
                     old.count -= uses.count;
-                    if old.count == 0 {
+                    if old.count < *floor {
                         pairs.remove(&lost);
                     }
                 }
-                queue.push((uses.count, Reverse(made)));
-                pairs.insert(made, uses);
+                if uses.count >= *floor {
+                    queue.push((uses.count, Reverse(made)));
+                    pairs.insert(made, std::mem::take(uses));
+                }
+                uses.count = 0;
+                uses.places.clear();
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! The `tokenizers` crate is the one definition of each: it normalizes, splits and runs the model. What is here
 //! spares it nearly all of that work, by cutting text where that is known to change nothing and remembering the ids
-//! of the parts.
+//! of the parts. Only a Unigram model's search has a faster twin here.
 
 mod bpe;
 mod byte_level;
@@ -20,6 +20,7 @@ mod seams;
 #[cfg(test)]
 mod tests;
 mod text;
+mod unigram;
 mod words;
 
 use std::sync::Arc;
@@ -43,7 +44,7 @@ pub(crate) struct Loaded {
     library: tokenizers::Tokenizer,
     vocab: Vocab,
     family: family::Family,
-    seams: Option<seams::Seams>,
+    shortcut: Option<words::Shortcut>,
     cache: Arc<cache::Shared>,
     /// The model's id for text that it has no token for.
     unknown: Option<u32>,

@@ -1,10 +1,11 @@
 //! Cutting raw text into pieces that a tokenizer encodes apart as it would together.
 //!
 //! A rule need not find every place where the tokenizer splits, since the library still splits each piece. It must
-//! only never cut where the tokenizer would not.
+//! only never cut where the tokenizer would not, unless the cut is at a seam.
 
 use fearless_simd::{prelude::*, u8x64};
 
+use super::seams::Seams;
 use crate::tokenize::edges::{Positions, STRETCH};
 
 /// Each window of 64 bytes decides on 60 of them, from the three before and the one after.
@@ -22,20 +23,22 @@ pub(super) enum Rule {
 }
 
 impl Rule {
-    /// Whether a normalized piece is sure to be just one word.
-    pub fn is_one_word(self, piece: &str) -> bool {
+    /// Whether a normalized piece is sure to be just one word, where `mark` stands for a space.
+    pub fn is_one_word(self, piece: &str, mark: Option<char>) -> bool {
         let all =
             |text: &str, is_plain: fn(&u8) -> bool| !text.is_empty() && text.as_bytes().iter().all(is_plain);
         match self {
             Self::Gpt2 { .. } => all(piece.strip_prefix(' ').unwrap_or(piece), u8::is_ascii_alphabetic),
             Self::Bert { .. } => all(piece, u8::is_ascii_alphanumeric),
-            Self::Whitespace => all(piece, u8::is_ascii_graphic),
+            Self::Whitespace => {
+                !piece.is_empty() && !piece.contains(|c: char| c.is_whitespace() || Some(c) == mark)
+            }
         }
     }
 
     /// A bit for each byte of `window` that a cut goes before, and one for each byte that is dropped.
     #[inline(always)]
-    fn apply<S: Simd>(self, simd: S, window: &[u8; 64]) -> (u64, u64) {
+    fn apply<S: Simd>(self, simd: S, window: &[u8; 64], seams: Option<&Seams>) -> (u64, u64) {
         let bytes = u8x64::from_slice(simd, window);
         macro_rules! within {
             ($low:expr, $high:expr) => {
@@ -59,7 +62,24 @@ impl Rule {
                 let closed = punctuation & !bytes.simd_eq(b'\'').to_bitmask();
                 let changes =
                     graphic & (letter << 1 & !letter | digit << 1 & !digit | closed << 1 & !punctuation);
-                (run_starts | run_ends | (run_ends & !blank) << 1 | changes, 0)
+                let mut cuts = run_starts | run_ends | (run_ends & !blank) << 1 | changes;
+                // Cutting a run of one kind of character leaves two such runs, and at a seam they have the same ids.
+                // Words beyond ASCII are so many that it pays to look up their fragments instead.
+                let high = within!(0x80, 0xff);
+                if let Some(seams) = seams.filter(|_| high != 0) {
+                    // A byte beyond the window may be anything.
+                    let is_next = |distance: u32, bits: u64| !(!bits >> distance);
+                    let low = within!(0x80, 0x80);
+                    let narrow = within!(0xc2, 0xc2);
+                    let wide = within!(0xe1, 0xe1)
+                        | within!(0xe2, 0xe2) & is_next(1, within!(0x80, 0x81))
+                        | within!(0xe3, 0xe3) & is_next(1, low) & is_next(2, low);
+                    let may_be_space = narrow | narrow << 1 | wide | wide << 2;
+                    let (left, right) = (graphic | high, closed | letter | digit | within!(0xc0, 0xff));
+                    let places = (left & !may_be_space) << 1 & right & !may_be_space & (high | high << 1);
+                    cuts |= seams.among(places, window);
+                }
+                (cuts, 0)
             }
             Self::Bert { han } => {
                 // U+4000 to U+9FFF, less the hexagrams.
@@ -92,7 +112,13 @@ impl Pieces {
 
     /// The starts and ends of the pieces that end in the next stretch of `text`, which is under 4 GiB.
     #[inline(always)]
-    pub fn next<S: Simd>(&mut self, simd: S, rule: Rule, text: &[u8]) -> Option<[&[u32]; 2]> {
+    pub fn next<S: Simd>(
+        &mut self,
+        simd: S,
+        rule: Rule,
+        seams: Option<&Seams>,
+        text: &[u8],
+    ) -> Option<[&[u32]; 2]> {
         if self.from > text.len() {
             return None;
         }
@@ -110,7 +136,7 @@ impl Pieces {
                     inside = (((1u128 << len) - 1) << missing) as u64;
                     &padded
                 });
-            let (cuts, dropped) = rule.apply(simd, window);
+            let (cuts, dropped) = rule.apply(simd, window, seams);
             let kept = inside & !dropped;
             let own = |bits: u64| bits >> BEHIND & ((1 << STEP) - 1);
             self.starts.push(simd, base as u32, own(kept & (cuts | !(kept << 1))));

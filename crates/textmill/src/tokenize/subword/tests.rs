@@ -12,6 +12,7 @@ use super::merges::Merger;
 use super::pieces::Rule;
 use super::text::TextEncoder;
 use super::*;
+use crate::tokenize::{Task, TokenizerSpec, VocabRules};
 
 /// So small that the cache grows, fills and starts again all the time.
 const TINY: &[usize] = &[16, 64, 1 << 10];
@@ -259,16 +260,16 @@ proptest! {
     }
 
     #[test]
-    fn merges_are_those_of_a_plain_loop(words in prop::collection::vec(("[abc]{1,12}", 1..4u64), 1..20), shift in 0..2) {
+    fn merges_are_those_of_a_plain_loop(words in prop::collection::vec(("[abc]{1,12}", 1..4u64), 1..20), shift in 0..2, floor in 1..6u64) {
         let words = Vec::from_iter(words.iter().map(|(word, count)| (word.as_bytes(), count << (32 * shift))));
-        let mut merger = Merger::new(words.iter().copied(), &std::array::from_fn(|byte| byte as u32)).unwrap();
+        let mut merger = Merger::new(&words, &std::array::from_fn(|byte| byte as u32), floor).unwrap();
         let mut plain = Vec::from_iter(words.iter().map(|(word, _)| Vec::from_iter(word.iter().map(|&byte| u32::from(byte)))));
         for new in 256.. {
             let mut counts = BTreeMap::new();
             for (word, (_, count)) in plain.iter().zip(&words) {
                 word.windows(2).for_each(|pair| *counts.entry([pair[0], pair[1]]).or_insert(0) += count);
             }
-            let commonest = counts.into_iter().rev().max_by_key(|&(_, count)| count);
+            let commonest = counts.into_iter().rev().max_by_key(|&(_, count)| count).filter(|&(_, count)| count >= floor);
             prop_assert_eq!(merger.commonest(), commonest);
             let Some((pair, _)) = commonest else { break };
             merger.merge(pair);
@@ -296,5 +297,30 @@ fn threads_share_a_cache_through_long_texts() {
                 });
             }
         });
+    }
+}
+
+#[test]
+fn merges_below_the_likely_floor_are_found() {
+    // Each merge halves the count, and the twelfth has a count of one.
+    let (word, mut counter) = ("a".repeat(1 << 12), PieceCounter::new(0));
+    counter.count(word.as_bytes());
+    let options = crate::Options { vocab_size: Some(256 + 12), no_eos: true, ..Default::default() };
+    let rules = VocabRules::new(&options, TokenizerSpec::SUBWORD, Task::Running).unwrap();
+    let learned = learn_bpe(vec![counter.into_tally()], &rules, &crate::Context::new("")).unwrap();
+    assert_eq!(learned.encode(&word).unwrap(), [256 + 11]);
+}
+
+#[test]
+fn odd_unigram_vocabularies_give_the_library_s_ids() {
+    // A token twice, an empty one, one that two unknown characters outscore, and the unknown token in the text.
+    let vocab =
+        json!([["?", 30.0], ["a", 25.0], ["", 26.0], ["xy", 21.0], ["aa", 50.0], ["a", 24.0], ["??", 22.0]]);
+    let file = json!({ "added_tokens": [], "model": { "type": "Unigram", "unk_id": 0, "vocab": vocab } });
+    let subwords = Subwords::with_cache(file.to_string(), TINY).unwrap();
+    assert!(subwords.shortcut.is_some());
+    for text in ["aaa", "axya", "xyz", "a??a", "?x", "a?"] {
+        let found = encoded(&mut TextEncoder::new(&subwords).unwrap(), text);
+        assert_eq!(found, subwords.encode(text).unwrap(), "{text}");
     }
 }

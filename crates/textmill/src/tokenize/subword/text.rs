@@ -11,7 +11,7 @@ use super::cache::{Cache, Stage};
 use super::family::joins;
 use super::normalize::CharMemo;
 use super::pieces::{Pieces, Rule};
-use super::words::{FEW, MANY, Solver, Splitter, mark_spaces};
+use super::words::{FEW, MANY, Shortcut, Solver, Splitter, mark_spaces};
 
 /// Long texts are taken this much at a time, so that their buffers stay in the processor's cache.
 const PORTION: usize = 1 << 16;
@@ -139,8 +139,9 @@ impl TextEncoder {
             mark_spaces(marks, text, true, prefixed)?;
             text = prefixed;
         }
+        let seams = if let Some(Shortcut::Seams(seams)) = &subwords.shortcut { Some(seams) } else { None };
         pieces.rewind();
-        while let Some(edges) = pieces.next(simd, rule, text.as_bytes()) {
+        while let Some(edges) = pieces.next(simd, rule, seams, text.as_bytes()) {
             cache.refresh()?;
             let solve = |range, ids: &mut _| stages.piece(subwords, cache, rule, &text[range], ids);
             cache.look_up::<MANY, _>(Stage::Raw, text.as_bytes(), edges, ids, solve)?;
@@ -154,7 +155,7 @@ impl TextEncoder {
             splitter.split(subwords, subwords.library.get_piece_normalizer(), text, opens)?;
         for (starts, ends) in starts.chunks(WORDS).zip(ends.chunks(WORDS)) {
             cache.refresh()?;
-            let solve = |range, ids: &mut _| solver.word(subwords, cache, &text[range], true, ids);
+            let solve = |range, ids: &mut _| solver.word(subwords, cache, &text[range], ids);
             let (bytes, edges) = (text.as_bytes(), [starts, ends]);
             dispatch!(Level::new(), _simd => cache.look_up::<MANY, _>(Stage::Word, bytes, edges, ids, solve))?;
         }
@@ -185,20 +186,20 @@ impl Stages {
         }
         let text = if normalizers.is_empty() { piece } else { normalized };
         let marks = subwords.library.get_piece_normalizer().filter(|_| rule == Rule::Whitespace);
+        let mark =
+            if let Some(PieceNormalizer::Metaspace(marks)) = marks { Some(marks.delimiter()) } else { None };
         // Most pieces are plainly one word. Such a word is not cached again, since its piece is about to be.
-        if rule.is_one_word(text) {
+        if rule.is_one_word(text, mark) {
             marked.clear();
-            if let Some(PieceNormalizer::Metaspace(marks)) = marks {
-                marked.push(marks.delimiter());
-            }
+            marked.extend(mark);
             marked.push_str(text);
-            return Ok(solver.word(subwords, cache, marked, false, ids)?);
+            return Ok(solver.word(subwords, cache, marked, ids)?);
         }
         let (text, edges) = splitter.split(subwords, marks, text, true)?;
         if let [&[start], &[end]] = edges {
-            return Ok(solver.word(subwords, cache, &text[start as usize..end as usize], false, ids)?);
+            return Ok(solver.word(subwords, cache, &text[start as usize..end as usize], ids)?);
         }
-        let solve = |range, ids: &mut _| solver.word(subwords, cache, &text[range], true, ids);
+        let solve = |range, ids: &mut _| solver.word(subwords, cache, &text[range], ids);
         Ok(cache.look_up::<FEW, _>(Stage::Word, text.as_bytes(), edges, ids, solve)?)
     }
 }

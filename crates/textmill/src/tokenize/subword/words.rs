@@ -7,7 +7,8 @@ use tokenizers::pipeline::{
 
 use super::Subwords;
 use super::cache::{Cache, Stage};
-use super::seams::MAX_WORD;
+use super::seams::Seams;
+use super::unigram::{Paths, Step};
 
 /// How many strings are looked up together: of a text, and of one piece or word.
 pub(super) const MANY: usize = 128;
@@ -81,80 +82,55 @@ pub(super) fn mark_spaces(
     Ok(())
 }
 
+/// A quicker way to a word's ids than the library's model.
+pub(super) enum Shortcut {
+    Seams(Seams),
+    Paths(Paths),
+}
+
 /// Encodes the words that the cache lacks.
 pub(super) struct Solver {
     scratch: ModelScratch,
     tokens: Vec<Token>,
     edges: Vec<u32>,
+    steps: Vec<Step>,
 }
 
 impl Solver {
     pub fn new(subwords: &Subwords) -> Self {
-        Self { scratch: subwords.library.get_model().init_scratch(), tokens: Vec::new(), edges: Vec::new() }
+        let (tokens, edges, steps) = Default::default();
+        Self { scratch: subwords.library.get_model().init_scratch(), tokens, edges, steps }
     }
 
-    /// Appends the ids of `word`, by its fragments where that pays. `is_missing` if the cache was just asked for it.
+    /// Appends the ids of `word`, by its fragments where that pays.
     pub fn word(
         &mut self,
         subwords: &Subwords,
         cache: &Cache,
         word: &str,
-        is_missing: bool,
         ids: &mut Vec<u32>,
     ) -> tokenizers::Result<()> {
-        let (Self { scratch, tokens, edges }, model) = (self, subwords.library.get_model());
+        let (Self { scratch, tokens, edges, steps }, model) = (self, subwords.library.get_model());
         let mut ask = |text: &str, ids: &mut Vec<u32>| {
             tokens.clear();
             model.tokenize(text, scratch, tokens)?;
             ids.extend(tokens.iter().map(|token| token.id()));
             Ok(())
         };
-        let unigram = if let Model::Unigram(unigram) = model { Some(unigram) } else { None };
-        // A BPE has a token for nearly every pair of ASCII letters.
-        let pays = word.len() <= MAX_WORD && (unigram.is_some() || !word.is_ascii());
-        let Some(seams) = subwords.seams.as_ref().filter(|_| pays) else { return ask(word, ids) };
-        let (edges, bytes, first) = (seams.find(word.as_bytes(), edges), word.as_bytes(), ids.len());
+        let edges = match (&subwords.shortcut, model) {
+            (Some(Shortcut::Paths(paths)), Model::Unigram(model)) => {
+                return paths.encode(model, word, steps, ids);
+            }
+            // A BPE has a token for nearly every pair of ASCII letters.
+            (Some(Shortcut::Seams(seams)), _) if !word.is_ascii() => seams.find(word.as_bytes(), edges),
+            _ => return ask(word, ids),
+        };
         let (starts, ends) = (&edges[..edges.len() - 1], &edges[1..]);
-        if is_missing && ends.len() == 1 {
+        if ends.len() == 1 {
             return ask(word, ids);
         }
-        let Some(unigram) = unigram else {
-            return cache.look_up::<FEW, _>(Stage::Word, bytes, [starts, ends], ids, |range, ids| {
-                ask(&word[range], ids)
-            });
-        };
-
-        // A fragment that may tie is cached as an id that no token has.
-        let tie = subwords.vocab.len() as u32;
-        let mut fragments = |edges: [&[u32]; 2], ids: &mut Vec<u32>| {
-            cache.look_up::<FEW, _>(Stage::Fragment, bytes, edges, ids, |range, ids| {
-                if range.start > 0 && seams.may_tie(unigram, &word[range.clone()]) {
-                    ids.push(tie);
-                    return Ok(());
-                }
-                ask(&word[range], ids)
-            })
-        };
-        fragments([starts, ends], ids)?;
-        if ids[first..].contains(&tie) {
-            // The last such fragment and all before it are then taken as one.
-            let mut last = ends.len();
-            while last == ends.len() || ids.last() != Some(&tie) {
-                last -= 1;
-                fragments([&starts[last..=last], &ends[last..=last]], ids)?;
-            }
-            ids.truncate(first);
-            fragments([&[0], &ends[last..=last]], ids)?;
-            fragments([&starts[last + 1..], &ends[last + 1..]], ids)?;
-        }
-        // Unknown characters in a row are one token.
-        let (mut len, mut previous, unknown) = (first, tie, unigram.unk_id().unwrap_or(tie));
-        for at in first..ids.len() {
-            let id = ids[at];
-            ids[len] = id;
-            (len, previous) = (len + usize::from(id != unknown || previous != unknown), id);
-        }
-        ids.truncate(len);
-        Ok(())
+        cache.look_up::<FEW, _>(Stage::Word, word.as_bytes(), [starts, ends], ids, |range, ids| {
+            ask(&word[range], ids)
+        })
     }
 }
