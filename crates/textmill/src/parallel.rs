@@ -2,6 +2,8 @@
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
 use crate::{Error, Result};
 
 /// Workers take turns to `take` a block, `work` on theirs side by side, and `commit` them in the order taken.
@@ -131,6 +133,24 @@ pub(crate) fn in_pool<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -
     pool.build_scoped(rayon::ThreadBuilder::run, |pool| pool.install(job)).map_err(|cause| {
         Error::argument(format!("cannot start {threads} threads: {cause}")).with_hint("lower --threads")
     })
+}
+
+/// Gives each of `files` to `ask`, which asks the file system. If they are many, some of `threads()` share them.
+pub(crate) fn map_files<T: Sync, U: Send>(
+    files: &[T],
+    threads: impl FnOnce() -> usize,
+    ask: impl Fn(&T) -> U + Sync,
+) -> Vec<U> {
+    /// Fewer files do not pay for a thread.
+    const SHARE: usize = 64;
+    /// More only wait for the kernel's locks, and each part that is read has its own.
+    const MAX_THREADS: usize = 8;
+    let threads = match files.len() / SHARE {
+        0 | 1 => 1,
+        useful => useful.min(MAX_THREADS).min(threads()),
+    };
+    let shared = (threads > 1).then(|| in_pool(threads, || files.par_iter().map(&ask).collect()).ok());
+    shared.flatten().unwrap_or_else(|| files.iter().map(&ask).collect())
 }
 
 #[cfg(test)]

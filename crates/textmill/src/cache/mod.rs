@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::aside::Aside;
 pub(crate) use self::label::Label;
-pub(crate) use self::stamp::{COARSE_TICK, Stamp, Stamps};
+pub(crate) use self::stamp::{COARSE_TICK, Stamp, Stamped, Stamps};
 pub use self::upkeep::Entry;
 use crate::{Context, Error, Result, Step};
 

@@ -3,17 +3,19 @@
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
+use crate::parallel::map_files;
 use crate::{Checksum, Error, Result};
 
 /// The longest tick of a file system's clock.
 pub(crate) const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// All that the file system tells of whether a file has changed.
-#[derive(PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub(crate) struct Stamp {
     size: u64,
     modified: Option<Duration>,
@@ -34,7 +36,7 @@ impl Stamp {
         (size, modified, changed)
     }
 
-    fn new(meta: &Metadata) -> Self {
+    pub fn new(meta: &Metadata) -> Self {
         let modified = meta.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
         #[cfg(unix)]
         let (changed, inode) = {
@@ -47,14 +49,28 @@ impl Stamp {
     }
 }
 
-/// Some files, as they were at one moment.
-pub(crate) struct Stamps(Vec<(PathBuf, Stamp)>);
+/// A regular file's path, and its stamp at one moment.
+pub(crate) type Stamped = (Arc<Path>, Stamp);
+
+/// Some files as they were, and how many threads may look at them again.
+pub(crate) struct Stamps(Vec<Stamped>, usize);
 
 impl Stamps {
+    pub fn new(files: Vec<Stamped>, threads: usize) -> Self {
+        Self(files, threads)
+    }
+
     /// None unless all are regular files.
     pub fn of(paths: Vec<PathBuf>) -> Option<Self> {
-        let stamped = paths.into_iter().map(|path| Stamp::of(&path).map(|stamp| (path, stamp)));
-        stamped.collect::<Option<_>>().map(Self)
+        Self(Vec::new(), 1).with(paths)
+    }
+
+    /// These and more, unless one of those is no regular file.
+    pub fn with(mut self, paths: Vec<PathBuf>) -> Option<Self> {
+        for path in paths {
+            self.0.push((path.as_path().into(), Stamp::of(&path)?));
+        }
+        Some(self)
     }
 
     /// The first file's path.
@@ -87,8 +103,9 @@ impl Stamps {
     }
 
     pub fn check_unchanged(&self) -> Result<()> {
-        match self.0.iter().find(|(path, stamp)| Stamp::of(path).as_ref() != Some(stamp)) {
-            Some((path, _)) => {
+        let is_same = map_files(&self.0, || self.1, |(path, stamp)| Stamp::of(path).as_ref() == Some(stamp));
+        match self.0.iter().zip(is_same).find(|(_, is_same)| !is_same) {
+            Some(((path, _), _)) => {
                 Err(Error::input(format!("{} changed while it was being read", path.display()))
                     .with_hint("run this again once nothing writes to it"))
             }

@@ -18,7 +18,7 @@ pub(crate) use self::codec::{is_compressed, strip_compression};
 pub(crate) use self::impostor::{error_page, lfs_pointer};
 use self::slice::Backing;
 pub(crate) use self::slice::Slice;
-use crate::cache::Stamp;
+use crate::cache::{Stamp, Stamped};
 use crate::{Checksum, Context, Error, Result, Step};
 
 /// A source of bytes that can move between threads.
@@ -58,20 +58,23 @@ impl Input {
 
     /// The file at `path`. A pipe or a device is a stream.
     pub fn file(path: &Path, context: &Context) -> Result<Self> {
+        // A path that is empty has no absolute form, and is refused as missing.
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        Ok(Self::stamped(path, absolute.into(), context)?.0)
+    }
+
+    /// As [`Self::file`], with its stamp unless it is a stream. It is opened by its `absolute` path, since the working
+    /// folder may have changed by then.
+    pub fn stamped(path: &Path, absolute: Arc<Path>, context: &Context) -> Result<(Self, Option<Stamped>)> {
         let name = path.to_string_lossy();
         let meta = fs_err::metadata(path).map_err(Error::input)?;
         if !meta.is_file() {
-            return Ok(Self::stream(
-                &name,
-                Box::new(fs_err::File::open(path).map_err(Error::input)?),
-                context,
-            ));
+            let pipe = fs_err::File::open(path).map_err(Error::input)?;
+            return Ok((Self::stream(&name, Box::new(pipe), context), None));
         }
-        // It may be opened after the working folder has changed.
-        let path = std::path::absolute(path).map_err(Error::input)?;
-        let file =
-            Self::new(name, Body::Slice(Slice::whole(Backing::Path(path.as_path().into()), meta.len())));
-        Ok(file.made_of(Some(Checksum::of(path.as_os_str().as_encoded_bytes())), Stamp::shared(&meta)))
+        let file = Self::new(name, Body::Slice(Slice::whole(Backing::Path(absolute.clone()), meta.len())))
+            .made_of(Some(Checksum::of(absolute.as_os_str().as_encoded_bytes())), Stamp::shared(&meta));
+        Ok((file, Some((absolute, Stamp::new(&meta)))))
     }
 
     /// Bytes that are part of the program.

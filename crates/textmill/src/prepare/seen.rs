@@ -39,9 +39,8 @@ pub(super) struct Seen<'a> {
 impl<'a> Seen<'a> {
     /// None if some of the input is a stream, which must always be read.
     pub fn new(located: &Located, job: &Job, target: &'a Target) -> Result<Option<Self>> {
-        let Some((mut paths, roles)) = located.identity() else { return Ok(None) };
-        paths.extend(job.vocab_files()?);
-        let Some(files) = Stamps::of(paths) else { return Ok(None) };
+        let Some((files, roles)) = located.identity() else { return Ok(None) };
+        let Some(files) = files.with(job.vocab_files()?) else { return Ok(None) };
 
         let vocab = located.options.vocab.as_ref().map(|path| path.as_os_str());
         let options =

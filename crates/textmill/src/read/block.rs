@@ -136,7 +136,7 @@ impl Block {
         match reading.unit {
             RecordUnit::Line => text::parse_lines(raw, chunk, text),
             RecordUnit::Paragraph => text::parse_paragraphs(raw, text::numbered(chunk, skipped), text, marks),
-            RecordUnit::File => text::parse_file(raw, chunk, text),
+            RecordUnit::File => text::parse_files(raw, chunk, text, marks),
         }
         if plan.share != Share::All {
             let mut lines = std::mem::take(marks).into_iter().chain(text::numbered(chunk, skipped));
@@ -206,6 +206,10 @@ pub(super) fn is_suspect(bytes: &[u8], chunk: &Chunk, reading: &Reading) -> Resu
 impl Chunk {
     /// The file and line of `bytes[at]`, where `bytes` start this chunk.
     pub(super) fn line_of(&self, bytes: &[u8], at: usize) -> String {
-        format!("{}, line {}", self.name, self.line + memchr_iter(b'\n', &bytes[..at]).count())
+        let line = self.line + memchr_iter(b'\n', &bytes[..at]).count();
+        match self.joined.iter().rfind(|file| file.line <= line) {
+            Some(file) => format!("{}, line {}", file.name, line - file.line + 1),
+            None => format!("{}, line {line}", self.name),
+        }
     }
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::ahead::Ahead;
 use super::block::{Parser, Plan};
-use super::chunks::{Chunks, Cuts};
+use super::chunks::{Chunks, Cuts, Joined};
 use super::dataset::{Share, SplitInputs};
 use super::sides::Sides;
 use super::{Block, Field, Kind, Reading, Schema, conll, files, header, json, jsonl, object, squad, text};
-use crate::{Checksum, Context, Format, OnInvalid, RecordUnit, Result, Step};
+use crate::{Checksum, Context, Error, Format, OnInvalid, RecordUnit, Result, Step};
 
 /// A file that is being read.
 pub(super) enum Open {
@@ -28,6 +29,9 @@ pub(crate) struct Blocks<'a> {
     /// The input being read.
     index: usize,
     open: Option<(Open, Arc<Plan>)>,
+    ahead: Ahead,
+    /// Met in filling the last block, and told after it.
+    failure: Option<Error>,
     done: Arc<AtomicU64>,
     total: Option<u64>,
     /// Of the text taken so far, decompressed and in UTF-8.
@@ -55,8 +59,9 @@ impl<'a> Blocks<'a> {
             return Err(error.clone());
         }
         let total = split.size();
-        let (index, open, done, checksum) = Default::default();
-        let mut blocks = Self { split, reading, context, schema, index, open, done, total, checksum };
+        let (index, open, ahead, failure, done, checksum) = Default::default();
+        let mut blocks =
+            Self { split, reading, context, schema, index, open, ahead, failure, done, total, checksum };
         blocks.open_next()?;
         if blocks.schema.is_none() {
             blocks.plan(Parser::Text, object::assumed_fields(reading), &split.name)?;
@@ -101,6 +106,7 @@ impl<'a> Blocks<'a> {
     pub fn take(&mut self, block: &mut Block) -> Result<bool> {
         let (size, raw) = (self.reading.block_size, &mut block.raw);
         raw.target.0.clear();
+        self.failure.take().map_or(Ok(()), Err)?;
         while let Some((open, plan)) = &mut self.open {
             let chunk = match open {
                 Open::Chunks(chunks, cuts) => {
@@ -119,12 +125,47 @@ impl<'a> Blocks<'a> {
             };
             if let Some(chunk) = chunk {
                 (block.chunk, block.plan) = (chunk, plan.clone());
+                self.failure = self.join_files(block).err();
                 return self.report();
             }
             self.index += 1;
             self.open_next()?;
         }
         Ok(false)
+    }
+
+    /// Where `block` ends a file of plain text, adds the small files after it, since a block for each would cost more
+    /// than its text does.
+    fn join_files(&mut self, Block { raw, chunk, plan, .. }: &mut Block) -> Result<()> {
+        let Reading { unit, on_invalid, block_size, .. } = *self.reading;
+        // Mending would move the ends of files that are records.
+        let can_join = unit != RecordUnit::File || on_invalid == OnInvalid::Error && plan.share == Share::All;
+        let Some((Open::Chunks(first, _), _)) = &self.open else { return Ok(()) };
+        if !(can_join
+            && matches!(plan.parser, Parser::Text)
+            && chunk.is_last
+            && !chunk.is_open
+            && !chunk.continues)
+        {
+            return Ok(());
+        }
+        let (bytes, mut line, mut start) = (&mut raw.bytes.values, first.next.line, 0);
+        while let Some(gap) = text::gap_after(&bytes[start..], unit) {
+            self.index += 1;
+            self.open_next()?;
+            let Some((Open::Chunks(chunks, cuts), next)) = &mut self.open else { break };
+            let is_alike = matches!(next.parser, Parser::Text) && chunks.next.encoding == chunk.encoding;
+            if !is_alike || !chunks.is_held_in(block_size.saturating_sub(bytes.len())) {
+                break;
+            }
+            chunks.next(&mut raw.spare, block_size, cuts, &mut self.checksum)?;
+            bytes.extend_from_slice(gap);
+            (start, line) = (bytes.len(), line + gap.len());
+            chunk.joined.push(Joined { name: chunks.next.name.clone(), at: start, line });
+            bytes.extend_from_slice(&raw.spare);
+            line += chunks.next.line - 1;
+        }
+        Ok(())
     }
 
     /// Takes files that are a record each, until the block is full.
@@ -138,11 +179,15 @@ impl<'a> Blocks<'a> {
             && self.index < self.split.inputs.len()
             && self.format() == format
         {
-            let input = &self.split.inputs[self.index];
-            files::take(input, format, &mut block.raw, self.reading, &self.done, &mut self.checksum)?;
+            let mut chunks = self.open_chunks()?;
+            files::take(&mut chunks, format, &mut block.raw, self.reading, &mut self.checksum)?;
             self.index += 1;
         }
         self.open_next()
+    }
+
+    fn open_chunks(&mut self) -> Result<Box<Chunks>> {
+        self.ahead.open(&self.split.inputs, self.index, self.reading, &self.done)
     }
 
     fn report(&self) -> Result<bool> {
@@ -169,7 +214,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// The input at `index`, how to parse it, and its fields. None if it is too empty to have any.
-    fn open_input(&self) -> Result<Option<(Open, Parser, Vec<Field>)>> {
+    fn open_input(&mut self) -> Result<Option<(Open, Parser, Vec<Field>)>> {
         let (input, reading) = (&self.split.inputs[self.index], self.reading);
         let (mut format, target) = (self.format(), self.split.targets.get(self.index));
         let of_files = |names: [&str; 2]| {
@@ -186,7 +231,7 @@ impl<'a> Blocks<'a> {
             Format::Parquet => return self.open_parquet().map(Some),
             _ => {}
         }
-        let mut chunks = Chunks::open(input, reading.charset, self.done.clone())?;
+        let mut chunks = self.open_chunks()?;
         if let Some(stretch) = &self.split.stretch {
             chunks.enter(stretch);
             format = if format == Format::Json { Format::Jsonl } else { format };
@@ -206,7 +251,7 @@ impl<'a> Blocks<'a> {
         if described.is_none() {
             chunks.require_empty()?;
         }
-        Ok(described.map(|(cuts, parser, found)| (Open::Chunks(chunks.into(), cuts), parser, found)))
+        Ok(described.map(|(cuts, parser, found)| (Open::Chunks(chunks, cuts), parser, found)))
     }
 
     #[cfg(feature = "parquet")]

@@ -1,6 +1,7 @@
 //! The one reading loop: it owns buffering, decoding and line numbers, and cuts an input into chunks that can
 //! be parsed apart.
 
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -76,6 +77,16 @@ pub(crate) struct Chunk {
     pub(super) offset: u64,
     pub(super) reopened: usize,
     pub(super) is_last: bool,
+    /// The small files of plain text that follow the first, whole, in the same chunk.
+    pub(super) joined: Vec<Joined>,
+}
+
+/// Where a file starts in a chunk, whose lines are numbered straight through.
+#[derive(Clone)]
+pub(super) struct Joined {
+    pub name: Arc<str>,
+    pub at: usize,
+    pub line: usize,
 }
 
 pub(super) struct Chunks {
@@ -124,6 +135,19 @@ impl Chunks {
         (self.next.line, self.next.continues) = (stretch.line.unwrap_or(1), stretch.continues);
         self.checks_for_binary &= !self.input.is_decoded;
         (self.is_stretch, self.ends_open) = (true, stretch.is_open);
+    }
+
+    /// Reads and closes the file, before anything else is done with it. Of no use after false, which says that it
+    /// has over `limit` bytes or cannot be read.
+    pub fn hold(&mut self, limit: u64) -> bool {
+        self.carry.reserve_exact(self.first_size.take().unwrap_or(0));
+        let read = self.reader.take().map(|reader| reader.take(limit + 1).read_to_end(&mut self.carry));
+        matches!(read, Some(Ok(len)) if len as u64 <= limit)
+    }
+
+    /// Whether all that is left has been read, and is under `size` bytes, so that it is one chunk of that size.
+    pub fn is_held_in(&self, size: usize) -> bool {
+        self.reader.is_none() && self.carry.len() < size
     }
 
     /// Whether the last chunk has been handed out.

@@ -319,7 +319,7 @@ fn unpack(mut file: Found, context: &Context) -> Result<Vec<Found>> {
     let members = members.into_iter().map(|member| Found {
         input: member.input,
         path: file.path.clone(),
-        names: file.names.iter().cloned().chain(member.path.split('/').map(String::from)).collect(),
+        names: file.names.iter().cloned().chain(member.path.split('/').map(Into::into)).collect(),
         is_named: false,
         split: file.split.clone(),
     });

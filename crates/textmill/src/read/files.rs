@@ -1,31 +1,25 @@
 //! Formats in which each file is a record. A block takes many files.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-
 use super::block::{Raw, is_suspect};
 use super::chunks::{Chunks, Cuts, refuse_bare_carriage_returns};
 use super::rows::Rows;
 use super::text::lines;
 use super::{Reading, folders, story};
-use crate::input::Input;
 use crate::{Checksum, Format, Result};
 
-/// Adds the file `input` to `raw`.
+/// Adds a file that has just been opened to `raw`.
 pub(super) fn take(
-    input: &Input,
+    chunks: &mut Chunks,
     format: Format,
     raw: &mut Raw,
     reading: &Reading,
-    progress: &Arc<AtomicU64>,
     checksum: &mut Checksum,
 ) -> Result<()> {
     let whole = Cuts { needs_lines: false, ..Cuts::at(|_| None) };
-    let mut chunks = Chunks::open(input, reading.charset, progress.clone())?;
     raw.files.extend(chunks.next(&mut raw.spare, reading.block_size, &whole, checksum)?);
     raw.bytes.push_text(&raw.spare);
     if format == Format::Folders {
-        checksum.update(folders::class_of(&input.name).as_bytes());
+        checksum.update(folders::class_of(&chunks.next.name).as_bytes());
     }
     Ok(())
 }

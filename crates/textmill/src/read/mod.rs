@@ -1,5 +1,6 @@
 //! From sources to blocks of records: finding the files, choosing their splits, and the one reading loop.
 
+mod ahead;
 mod anchored;
 mod arrange;
 mod block;
@@ -37,6 +38,7 @@ mod tests;
 mod text;
 mod values;
 pub(crate) mod vectors;
+mod walk;
 
 pub(crate) use self::anchored::Sources;
 pub(crate) use self::block::Block;

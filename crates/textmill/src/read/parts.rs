@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Blocks, Reading, SplitInputs};
 use crate::input::{Input, fill, strip_compression};
-use crate::{Checksum, Context, Result};
+use crate::{Checksum, Context, Format, Result};
 
 /// A part holds about this many bytes of text, unless the options say otherwise.
 const PART_SIZE: u64 = 1 << 30;
@@ -42,7 +42,7 @@ impl SplitInputs {
             let (first, part_size) = (parts.len(), size_of(parts.len()));
             let targets = Vec::from_iter(self.targets.get(index).cloned());
             let alone = || Self { inputs: vec![input.clone()], targets: targets.clone(), ..empty.clone() };
-            let weight = if self.is_packed_file(input) { PACKED_WEIGHT } else { 1 };
+            let weight = if self.is_packed_file(input, reading) { PACKED_WEIGHT } else { 1 };
             let weight = input.size().map_or(u64::MAX, |size| size.saturating_mul(weight));
             // Some sizes, by lot, start a part once it is half full. So after a file is mended or left out, the
             // later parts soon fall as they did before.
@@ -128,10 +128,10 @@ impl SplitInputs {
         Ok(Some(Self { stretch: Some(Stretch { line: Some(line), ..stretch.clone() }), ..self.clone() }))
     }
 
-    fn is_packed_file(&self, input: &Input) -> bool {
+    fn is_packed_file(&self, input: &Input, reading: &Reading) -> bool {
         strip_compression(&input.name).len() < input.name.len()
             || input.is_remote()
-            || input.name.ends_with(".parquet")
+            || self.format.unwrap_or_else(|| reading.format_of(&input.name)) == Format::Parquet
     }
 
     /// Its files' size in bytes, unless one is a stream.

@@ -1,15 +1,20 @@
 //! What a user names, and the files on disk that it stands for.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::by_recipe;
+use super::walk::{self, Listed};
+use crate::cache::{Stamped, Stamps};
 use crate::catalog::{self, Recipe};
 use crate::fetch::{self, HUB_SCHEME, HubFiles, Obtained};
 use crate::input::{Input, Reader, is_sidecar, is_system_name};
+use crate::parallel::map_files;
 use crate::{Context, Error, Options, Result};
 
 /// Somewhere that text comes from.
@@ -95,10 +100,10 @@ impl From<PathBuf> for Source {
 #[derive(Clone)]
 pub(super) struct Found {
     pub input: Input,
-    /// Absolute; none for a stream or a file that is yet to be downloaded.
-    pub path: Option<PathBuf>,
+    /// Absolute, with its stamp; none for a stream or a file that is yet to be downloaded.
+    pub path: Option<Stamped>,
     /// The names along its path, which may tell its split.
-    pub names: Vec<String>,
+    pub names: Vec<Arc<str>>,
     /// Whether it was named itself, rather than met in a folder or an archive.
     pub is_named: bool,
     /// The split that the user chose for it.
@@ -219,7 +224,11 @@ impl Located {
         if vocab.is_none() && claims.iter().all(|claim| *claim == claims[0]) {
             return;
         }
-        let real = Vec::from_iter(self.files.iter().map(|file| file.path.as_ref()?.canonicalize().ok()));
+        let real = map_files(
+            &self.files,
+            || self.options.thread_count(),
+            |file| file.path.as_ref()?.0.canonicalize().ok(),
+        );
         let mut firmest: HashMap<_, _> = vocab.iter().map(|path| (path, Claim::ByName)).collect();
         for (path, &claim) in
             real.iter().zip(claims).filter_map(|(path, claim)| Some((path.as_ref()?, claim)))
@@ -251,14 +260,14 @@ impl Located {
     }
 
     /// Every local file that will be read, and all else that decides what comes of them. None if one is a stream.
-    pub fn identity(&self) -> Option<(Vec<PathBuf>, impl Serialize)> {
-        let mut paths =
-            Vec::from_iter(self.recipe.iter().flat_map(|(_, obtained)| obtained).flat_map(Obtained::paths));
+    pub fn identity(&self) -> Option<(Stamps, impl Serialize)> {
+        let of_recipe = self.recipe.iter().flat_map(|(_, obtained)| obtained).flat_map(Obtained::paths);
         let local = self.files.iter().filter(|file| !file.input.is_remote());
-        paths.extend(local.map(|file| file.path.clone()).collect::<Option<Vec<_>>>()?);
+        let local = local.map(|file| file.path.clone()).collect::<Option<_>>()?;
+        let stamps = Stamps::new(local, self.options.thread_count()).with(of_recipe.collect())?;
         let roles =
             Vec::from_iter(self.files.iter().map(|file| (&file.split, file.is_named, file.input.version)));
-        Some((paths, (self.recipe().map(|recipe| format!("{recipe:?}")), roles, &self.options.exclude)))
+        Some((stamps, (self.recipe().map(|recipe| format!("{recipe:?}")), roles, &self.options.exclude)))
     }
 
     /// Adds the files of `origin`, and returns what to call it.
@@ -269,7 +278,7 @@ impl Located {
                 self.files.push(Found {
                     input,
                     path: None,
-                    names: vec![name.clone()],
+                    names: vec![name.as_str().into()],
                     is_named: true,
                     split: None,
                 });
@@ -287,15 +296,16 @@ impl Located {
                 let on_server = name.split(['?', '#']).next().unwrap_or_default().split('/').skip(3);
                 if let Some(input) = is_among_many.then(|| fetch::address_on_demand(&name, context)).flatten()
                 {
-                    let (name, names) = (input.name.to_string(), on_server.map(String::from).collect());
+                    let (name, names) = (input.name.to_string(), on_server.map(Into::into).collect());
                     self.files.push(Found { input, path: None, names, is_named: false, split: None });
                     return Ok(name);
                 }
                 let path = fetch::address(&name, context)?;
                 let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                let (input, names) =
-                    (Input::file(&path, context)?.named(&name), on_server.map(String::from).collect());
-                self.files.push(Found { input, path: Some(path), names, is_named: true, split: None });
+                let (input, path) =
+                    Input::stamped(&path, std::path::absolute(&path).map_err(Error::input)?.into(), context)?;
+                let (input, names) = (input.named(&name), on_server.map(Into::into).collect());
+                self.files.push(Found { input, path, names, is_named: true, split: None });
                 return Ok(name);
             }
             Origin::Name(name) if name.starts_with(HUB_SCHEME) => {
@@ -304,7 +314,7 @@ impl Located {
                 for input in files.on_demand(context) {
                     // The repository is the folder that its files lie in.
                     let names =
-                        [HUB_SCHEME].into_iter().chain(input.name.split('/')).map(String::from).collect();
+                        [HUB_SCHEME].into_iter().chain(input.name.split('/')).map(Into::into).collect();
 
                     self.files.push(Found { input, path: None, names, is_named: files.is_one, split: None });
                 }
@@ -318,7 +328,7 @@ impl Located {
         };
         let (name, first) = (path.to_string_lossy().into_owned(), self.files.len());
         if path.symlink_metadata().is_ok() {
-            self.add(&path, context)?;
+            self.add(&[path], context)?;
         } else if name.contains(['*', '?', '[']) {
             let matching =
                 glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
@@ -330,7 +340,7 @@ impl Located {
             let is_hidden =
                 |path: &Path| path.file_name().is_some_and(|name| is_sidecar(&name.to_string_lossy()));
             matches.retain(|path| !is_hidden(path) && !self.is_bycatch(path));
-            matches.iter().try_for_each(|path| self.add(path, context))?;
+            self.add(&matches, context)?;
         } else {
             return Err(missing(&name));
         }
@@ -341,49 +351,27 @@ impl Located {
         Ok(name)
     }
 
-    /// Adds a file, or all files under a folder in sorted order.
-    fn add(&mut self, root: &Path, context: &Context) -> Result<()> {
-        let own = [self.options.out.as_ref(), Some(&context.cache_dir)]
-            .map(|path| path.and_then(|path| path.canonicalize().ok()));
-        let is_data = |entry: &walkdir::DirEntry| {
-            let is_own = || {
-                entry.file_type().is_dir()
-                    && entry.path().canonicalize().is_ok_and(|path| own.contains(&Some(path)))
-            };
-            entry.depth() == 0 || !is_sidecar(&entry.file_name().to_string_lossy()) && !is_own()
+    /// Adds each of `roots` that is a file, and all files under each folder in sorted order.
+    fn add(&mut self, roots: &[PathBuf], context: &Context) -> Result<()> {
+        let own = LazyCell::new(|| {
+            [self.options.out.as_ref(), Some(&context.cache_dir)]
+                .map(|path| path.and_then(|path| path.canonicalize().ok()))
+        });
+        let mut listed = Vec::new();
+        for root in roots {
+            let is_own = |folder: &Path| folder.canonicalize().is_ok_and(|path| own.contains(&Some(path)));
+            walk::list(root, is_own, &mut listed, context)?;
+        }
+        let look = |file: &Listed| {
+            context.check().and_then(|()| Input::stamped(&file.path, file.absolute.clone(), context))
         };
-        for entry in walkdir::WalkDir::new(root)
-            .follow_links(true)
-            // As by name, since siblings share the rest, but without taking each path apart.
-            .sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
-            .into_iter()
-            .filter_entry(is_data)
-        {
-            let is_hidden = |path: &Path| {
-                path != root && path.file_name().is_some_and(|name| is_sidecar(&name.to_string_lossy()))
-            };
-            let entry = match entry {
-                // An editor's lock is a hidden link to nowhere.
-                Err(cause) if cause.path().is_some_and(is_hidden) => continue,
-                entry => entry.map_err(Error::input)?,
-            };
-            let is_named = entry.depth() == 0;
-            if entry.file_type().is_file() || is_named && !entry.file_type().is_dir() {
-                let input = Input::file(entry.path(), context)?;
-                let path = std::path::absolute(entry.path()).map_err(Error::input)?;
-                // A pipe lies in /dev, which is no split.
-                let folders = if input.size().is_some() { 0 } else { path.iter().count().saturating_sub(1) };
-                let names =
-                    path.iter().skip(folders).map(|name| name.to_string_lossy().into_owned()).collect();
-                self.files.push(Found {
-                    path: input.size().map(|_| path),
-                    input,
-                    names,
-                    is_named,
-                    split: None,
-                });
-            }
-            context.check()?;
+        let inputs = map_files(&listed, || self.options.thread_count(), look);
+        self.files.reserve(listed.len());
+        for (Listed { mut names, is_named, .. }, input) in listed.into_iter().zip(inputs) {
+            let (input, path) = input?;
+            // A pipe lies in /dev, which is no split.
+            names.drain(..if path.is_some() { 0 } else { names.len().saturating_sub(1) });
+            self.files.push(Found { input, path, names, is_named, split: None });
         }
         Ok(())
     }

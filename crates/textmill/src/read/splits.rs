@@ -1,6 +1,7 @@
 //! Telling which files are train, valid and test from their names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::source::Found;
 use crate::catalog::canonical_split;
@@ -45,7 +46,7 @@ fn splits_in(name: &str) -> BTreeSet<&'static str> {
 }
 
 /// The split that a path names, and whether it is the file's own name that does.
-fn split_of_path(names: &[String]) -> Result<Option<(&'static str, bool)>> {
+fn split_of_path(names: &[Arc<str>]) -> Result<Option<(&'static str, bool)>> {
     let Some((file, folders)) = names.split_last() else { return Ok(None) };
     if let Some(split) = folders.iter().find_map(|folder| split_of_word(&folder.to_lowercase())) {
         return Ok(Some((split, false)));
@@ -82,7 +83,7 @@ pub(super) fn assign(files: &[&Found]) -> Result<Vec<Option<&'static str>>> {
     // Nor do those that the user is in, such as ~/dev.
     let here = std::env::current_dir().unwrap_or_default();
     let split_of = |file: &&Found| {
-        let above = here.iter().zip(&file.names).take_while(|(here, name)| *here == name.as_str()).count();
+        let above = here.iter().zip(&file.names).take_while(|(here, name)| *here == &***name).count();
         let names = &file.names[shared.max(above).min(file.names.len().saturating_sub(1))..];
         let (split, own) = (split_of_path(names)?, names.last().and_then(|name| split_of_word(&stem(name))));
         match (split, own.filter(|_| file.is_named)) {

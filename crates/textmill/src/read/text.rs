@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::chunks::Chunk;
-use crate::{Column, OnInvalid};
+use crate::{Column, OnInvalid, RecordUnit};
 
 /// Whether Python's `str.split()` splits on `c`.
 pub(crate) fn is_space(c: char) -> bool {
@@ -98,6 +98,18 @@ pub(super) fn mend(raw: &mut Vec<u8>, chunk: &Chunk, on_invalid: OnInvalid, skip
     }
 }
 
+/// The line feeds that keep the records of `file` as they are if another's follow. None if that is in doubt.
+pub(super) fn gap_after(file: &[u8], unit: RecordUnit) -> Option<&'static [u8]> {
+    let tail = &file[after_last_line(file).unwrap_or(0)..];
+    match unit {
+        RecordUnit::File => Some(b"\n"),
+        _ if tail.ends_with(b"\r") => None,
+        RecordUnit::Paragraph => Some(b"\n\n"),
+        RecordUnit::Line if tail.is_empty() => Some(b""),
+        RecordUnit::Line => (!is_blank(tail)).then_some(b"\n"),
+    }
+}
+
 /// Makes each line a record. Without CRs the chunk is already the column, and nothing is copied.
 pub(super) fn parse_lines(raw: &mut Vec<u8>, chunk: &Chunk, text: &mut Column<u8>) {
     if chunk.is_open {
@@ -153,9 +165,16 @@ pub(super) fn parse_paragraphs(
     }
 }
 
-/// Makes the file one record, newlines and all.
-pub(super) fn parse_file(raw: &mut Vec<u8>, chunk: &Chunk, text: &mut Column<u8>) {
+/// Makes each file one record, newlines and all.
+pub(super) fn parse_files(
+    raw: &mut Vec<u8>,
+    chunk: &Chunk,
+    text: &mut Column<u8>,
+    first_lines: &mut Vec<usize>,
+) {
     std::mem::swap(raw, &mut text.values);
+    text.ends.extend(chunk.joined.iter().map(|file| file.at));
+    first_lines.extend([chunk.line].into_iter().chain(chunk.joined.iter().map(|file| file.line)));
     if !chunk.is_open {
         text.push_text(b"");
     }

@@ -118,8 +118,7 @@ impl Files {
     fn new(located: Located) -> Result<Self> {
         let mut reading = Reading::new(&located.options, false)?;
         reading.cutter = None;
-        let (paths, roles) = located.identity().unzip();
-        let stamps = paths.and_then(Stamps::of);
+        let (stamps, roles) = located.identity().unzip();
         let options =
             Options { threads: None, out: None, vocab: None, ..located.options.clone() }.to_map()?;
         let key = cache::key(&(&located.name, options, stamps.as_ref().map(Stamps::first)));

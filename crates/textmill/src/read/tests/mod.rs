@@ -5,6 +5,7 @@ mod cases;
 mod parquet;
 mod properties;
 mod real;
+mod small_files;
 
 use std::io::{Read, Write};
 use std::path::Path;
