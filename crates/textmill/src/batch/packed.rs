@@ -11,7 +11,8 @@ use super::batches::{Tail, too_short};
 use super::options::shape;
 use super::source::{Layout, Row, Source};
 use super::{Batch, Batches, IGNORE, Integer, Options, Values};
-use crate::store::StoredColumn;
+use crate::prefetch::prefetch;
+use crate::store::{Ids, StoredColumn};
 use crate::{Error, Result, Split};
 
 impl Split {
@@ -109,12 +110,14 @@ impl Packing {
         self.shared_rows + self.full_rows
     }
 
-    /// Gives `visit` each piece of a row, and whether its document goes on after it.
-    pub fn pieces(&self, row: Row, mut visit: impl FnMut(Range<u64>, bool)) {
+    /// Replaces `pieces` with those of a row, and says whether a document goes on after its piece.
+    pub fn pieces(&self, row: Row, pieces: &mut Vec<Range<u64>>) -> bool {
+        pieces.clear();
         if let Some(index) = row.index.checked_sub(self.shared_rows) {
             let (first, document) = &self.long[self.long.partition_point(|(first, _)| *first <= index) - 1];
             let start = document.start + (index - first) * self.length;
-            return visit(start..start + self.length, start + self.length < document.end);
+            pieces.push(start..start + self.length);
+            return start + self.length < document.end;
         }
         let mut next = self.runs[self.runs.partition_point(|run| run.rows.end <= row.index)].last;
         while let Some(&Placement { first_row, len, each, first_piece, previous }) =
@@ -123,11 +126,18 @@ impl Packing {
             let first = first_piece + (row.index - first_row) * each;
             for piece in first..first + each {
                 let equals = self.ends[len as usize - 1]..self.ends[len as usize];
-                let start = self.starts[row.order.within(piece, equals) as usize];
-                visit(start..start + len, false);
+                let place = row.order.within(piece, equals);
+                prefetch(&self.starts, place as usize);
+                pieces.push(place..place + len);
             }
             next = previous;
         }
+        // Only now are their starts read, so that the waits for memory overlap.
+        for piece in pieces {
+            let start = self.starts[piece.start as usize];
+            *piece = start..start + (piece.end - piece.start);
+        }
+        false
     }
 }
 
@@ -177,13 +187,18 @@ pub(super) fn build<T: Integer>(
     let mut inputs = batch.filled(len, source.pad(source.split.tokens()));
     let [mut targets, mut positions, mut segments] =
         [IGNORE, 0, 0].map(|value| batch.filled(len, value.into()));
-    let (mut mask, mut cu_seqlens) = (vec![false; len], vec![0]);
+    let (mut mask, mut cu_seqlens, mut pieces) = (vec![false; len], vec![0], Vec::new());
     for index in 0..height {
         let (mut at, mut segment) = (index * shape[1], 0);
         if let Some(&row) = rows.get(index) {
             let Layout::Packed(packing) = &row.source.layout else { unreachable!("a mix has one layout") };
             let tokens = row.source.split.tokens();
-            packing.pieces(row, |piece, goes_on| {
+            let goes_on = packing.pieces(row, &mut pieces);
+            pieces.iter().for_each(|piece| match tokens.rest_of_shard(piece.start) {
+                Ids::U16(ids) => prefetch(ids, 0),
+                Ids::U32(ids) => prefetch(ids, 0),
+            });
+            for piece in &pieces {
                 let end = at + (piece.end - piece.start) as usize;
                 segment += 1;
                 tokens.copy_to(piece.start, &mut inputs[at..end]);
@@ -193,7 +208,7 @@ pub(super) fn build<T: Integer>(
                 mask[at..end].fill(true);
                 cu_seqlens.push(end as i32);
                 at = end;
-            });
+            }
         }
         // Padding is a sequence of its own, so that the offsets describe the flattened arrays as they are.
         if at < (index + 1) * shape[1] {

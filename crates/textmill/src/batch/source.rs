@@ -98,7 +98,11 @@ impl Row<'_> {
             Layout::Padded(_) => split.columns().iter().for_each(|column| {
                 column.read_ahead(column.range(self.index).unwrap_or_default());
             }),
-            Layout::Packed(packing) => packing.pieces(self, |piece, _| split.tokens().read_ahead(piece)),
+            Layout::Packed(packing) => {
+                let mut pieces = Vec::new();
+                packing.pieces(self, &mut pieces);
+                pieces.into_iter().for_each(|piece| split.tokens().read_ahead(piece));
+            }
         }
     }
 }
