@@ -68,9 +68,11 @@ fn write_sides<const N: usize>(job: &Job, sides: [(String, String); N]) -> Resul
 
 /// The reserved symbols are implied. Made-up words fill what is left of `counts`.
 fn write_dictionary(file: &mut impl Write, symbols: &Symbols, counts: &[u64]) -> io::Result<()> {
+    let mut number = itoa::Buffer::new();
     for (symbol, count) in symbols.lines.iter().zip(counts).skip(RESERVED.len()) {
-        file.write_all(symbol)?;
-        writeln!(file, " {count}")?;
+        [symbol, b" ", number.format(*count).as_bytes(), b"\n"]
+            .iter()
+            .try_for_each(|part| file.write_all(part))?;
     }
     let is_free = |word: &String| symbols.lines.iter().all(|symbol| symbol != word.as_bytes());
     let made_up = (0..).map(|number| format!("madeupword{number:04}")).filter(is_free);

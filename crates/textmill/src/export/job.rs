@@ -108,7 +108,9 @@ impl<'a> Job<'a> {
 
     /// Two columns or splits whose names give one file's fail here.
     pub fn create(&self, name: impl AsRef<Path>) -> Result<BufWriter<File>> {
-        File::create_new(self.folder.join(name)).map(BufWriter::new).map_err(Error::writing)
+        File::create_new(self.folder.join(name))
+            .map(|file| BufWriter::with_capacity(1 << 16, file))
+            .map_err(Error::writing)
     }
 
     pub fn write_file(

@@ -29,7 +29,9 @@ impl Symbols {
             } else if let Some(theirs) = reserved.iter().position(|symbol| *symbol == token) {
                 job.note(format!("the token {token} is reserved in {}, and became its id {theirs}", job.to));
                 theirs as u32
-            } else if token.contains(is_space) {
+            } else if token.bytes().fold(false, |may, byte| may | may_start_space(byte))
+                && token.contains(is_space)
+            {
                 symbols.lines.push(spelled_out(job, vocab, token)?.as_bytes());
                 next
             } else {
@@ -45,6 +47,10 @@ impl Symbols {
         }
         Ok(symbols)
     }
+}
+
+fn may_start_space(byte: u8) -> bool {
+    matches!(byte, 0..=b' ' | 0xc2 | 0xe1..=0xe3)
 }
 
 /// Trainers cut their lists at line ends, and strip or split each line.

@@ -13,6 +13,7 @@ use super::recode::Recode;
 use super::records;
 use super::symbols::Symbols;
 use crate::batch::Order;
+use crate::prefetch::prefetch;
 use crate::store::{ColumnKind, StoredColumn};
 use crate::tokenize::Markers;
 use crate::{Column, Error, Result, Split};
@@ -21,6 +22,7 @@ const RESERVED: [&str; 2] = ["<pad>", "<EOS>"];
 const ROLES: Markers = Markers { pad: Some(0), eos: Some(1), bos: None, unk: None };
 const BATCH_SIZE: u64 = if cfg!(test) { 64 } else { 1 << 21 };
 const RUN_SIZE: u64 = if cfg!(test) { 32 } else { 1 << 14 };
+const AT_A_TIME: usize = 128;
 const USUAL_SHARD_SIZE: u64 = 1 << 27;
 
 pub(super) fn write(job: &Job) -> Result<()> {
@@ -132,8 +134,16 @@ fn write_split(job: &Job, split: &Split, features: &[Feature], lacks_inputs: boo
         }
         shards.resize(count as usize, Vec::new());
         let (order, len) = (order.with(batch[0].start), records.len() as u64);
-        for index in (0..len).map(|position| order.at(position, len) as usize) {
-            shards[homes[index] as usize].extend_from_slice(records.get(index));
+        // Some are found at a time, and then copied, so that the waits for memory overlap.
+        let mut found = Vec::new();
+        for first in (0..len).step_by(AT_A_TIME) {
+            let indices =
+                Vec::from_iter((first..len).take(AT_A_TIME).map(|position| order.at(position, len) as usize));
+            found.extend(indices.iter().map(|&index| (homes[index] as usize, records.get(index))));
+            found.iter().for_each(|(_, record)| {
+                [0, record.len() - 1].into_iter().for_each(|at| prefetch(record, at))
+            });
+            found.drain(..).for_each(|(home, record)| shards[home].extend_from_slice(record));
         }
         Ok(())
     };
