@@ -365,8 +365,9 @@ impl<'a> Steps<'a> {
                 )
             };
             let stored = || {
-                let (scanned, tallies) =
-                    self.scanned(lane.part).filter(|(scanned, _)| !scanned.blocks.is_empty())?;
+                // Text that was only counted left no ids, and its tallies need not be read.
+                self.work.note(&scan_name).filter(|scanned: &Scanned| !scanned.blocks.is_empty())?;
+                let (scanned, tallies) = self.scanned(lane.part)?;
                 Some((Spill::open_all(&self.work.path(&scan_name), &scanned).ok()?, scanned, tallies))
             };
             let finished = if let Some(held) =
