@@ -1,6 +1,6 @@
 //! From text to ids.
 //!
-//! Each thread's [`Scanner`] numbers tokens as it first meets them. Those provisional ids are cheap to count and to
+//! Each thread's `Scanner` numbers tokens as it first meets them. Those provisional ids are cheap to count and to
 //! keep, and one table look-up turns them into a vocabulary's, whether that is known already or learned from them.
 
 mod edges;
