@@ -43,7 +43,7 @@ impl Home {
     }
 
     fn recipe(&self, text: &str) -> Recipe {
-        Recipe::from_file(self.write("recipe.toml", text)).unwrap()
+        Recipe::read(&self.write("recipe.toml", text), None, None).unwrap()
     }
 
     /// A recipe of one file, which holds [`text`].
