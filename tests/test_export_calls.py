@@ -59,3 +59,10 @@ def test_a_token_that_no_line_can_hold_is_refused():
     corpus = textmill.prepare(["a b"], tokenizer="chars", specials=["<U+0020>"])
     with pytest.raises(textmill.InputError, match='cannot list the token " "'):
         corpus.export("tfrecord", "out")
+
+
+def test_fairseqs_files_are_named_for_a_language_that_has_a_hyphen():
+    rows = [{"en": "a dog", "zh-Hans": "狗"}]
+    corpus = textmill.prepare(rows, valid=rows, pair="en,zh-Hans")
+    names = {file.name for file in corpus.export("fairseq", "out")}
+    assert {"dict.en.txt", "dict.zh_Hans.txt", "train.en-zh_Hans.zh_Hans.bin"} <= names

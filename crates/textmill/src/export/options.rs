@@ -139,7 +139,7 @@ impl ExportOptions {
 
 /// The two sides of a name such as `de-en`.
 pub(super) fn languages(pair: &str) -> Option<[String; 2]> {
-    let sides: [_; 2] = Vec::from_iter(pair.split('-').map(word)).try_into().ok()?;
+    let sides = crate::read::languages(pair).ok()?.map(|side| word(&side));
     (sides[0] != sides[1]).then_some(sides)
 }
 

@@ -47,7 +47,7 @@ pub(crate) use self::chunks::Cutter;
 pub(crate) use self::dataset::{Dataset, SplitInputs};
 pub use self::dataset::{Layout, SplitFiles};
 pub(crate) use self::decode::read_to_string;
-pub(crate) use self::reading::Reading;
+pub(crate) use self::reading::{Reading, languages};
 pub(crate) use self::rows::after_chars;
 pub use self::schema::Kind;
 pub(crate) use self::schema::{Field, Role, Schema};

@@ -97,7 +97,8 @@ fn repeated(names: &[String]) -> Option<&String> {
     names.iter().find(|&name| !seen.insert(name))
 }
 
-fn languages(pair: &str) -> Result<[String; 2]> {
+/// The source's language and the target's, as `--pair` spells them.
+pub(crate) fn languages(pair: &str) -> Result<[String; 2]> {
     match Vec::from_iter(pair.split(if pair.contains(',') { ',' } else { '-' }))[..] {
         [source, target] if source != target && !source.is_empty() && !target.is_empty() => {
             Ok([source.into(), target.into()])
