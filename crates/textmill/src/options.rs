@@ -356,8 +356,7 @@ impl Options {
 
     /// The number of worker threads.
     pub(crate) fn thread_count(&self) -> usize {
-        const MAX_THREADS: usize = 1024;
-        self.threads.or(std::thread::available_parallelism().ok()).map_or(1, |n| n.get().min(MAX_THREADS))
+        crate::parallel::thread_count(self.threads)
     }
 }
 

@@ -1,10 +1,17 @@
 //! Blocks of work on scoped threads. No thread outlives its job, so a process may fork at any other time.
 
+use std::num::NonZeroUsize;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
 use crate::{Error, Result};
+
+/// The number of worker threads: those `asked` for, or else one for each core.
+pub(crate) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
+    const MAX_THREADS: usize = 1024;
+    asked.or(std::thread::available_parallelism().ok()).map_or(1, |n| n.get().min(MAX_THREADS))
+}
 
 /// Workers take turns to `take` a block, `work` on theirs side by side, and `commit` them in the order taken.
 ///

@@ -10,9 +10,9 @@ use fs_err::File;
 
 use super::options::{MAX_SHARDS, word};
 use super::{Export, ExportFormat, ExportOptions};
-use crate::parallel::lock;
+use crate::parallel::{lock, thread_count};
 use crate::store::{ColumnKind, StoredColumn, TOKENIZER_FILE, vocab_path};
-use crate::{Context, Corpus, Error, Options, Result, Split, Step, Vocab};
+use crate::{Context, Corpus, Error, Result, Split, Step, Vocab};
 
 pub(super) struct Job<'a> {
     pub to: ExportFormat,
@@ -36,8 +36,7 @@ impl<'a> Job<'a> {
         context: &'a Context,
     ) -> Result<Self> {
         let Export { to, ref options, threads, .. } = *export;
-        let (splits, threads) =
-            (corpus.splits().collect(), Options { threads, ..Options::default() }.thread_count());
+        let (splits, threads) = (corpus.splits().collect(), thread_count(threads));
         let (notes, done) = Default::default();
         let job = Self { to, options, corpus, splits, folder, threads, context, notes, done, total: 0 };
         for split in &job.splits {

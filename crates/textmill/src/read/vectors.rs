@@ -8,8 +8,8 @@ use super::chunks::{Chunks, Cuts};
 use super::decode::Charset;
 use super::text::after_last_line;
 use crate::input::Input;
-use crate::parallel::in_order;
-use crate::{Checksum, Column, Context, Error, Options, Result, Step};
+use crate::parallel::{in_order, thread_count};
+use crate::{Checksum, Column, Context, Error, Result, Step};
 
 const BLOCK: usize = 1 << 20;
 
@@ -38,7 +38,7 @@ pub(crate) fn read(
     })?;
     let (mut words, rows) = (Words { dim: layout.dim, ..Words::default() }, AtomicUsize::new(0));
     let mut checksum = Checksum::default();
-    let mut blocks = Vec::from_iter((0..Options::default().thread_count()).map(|_| Block::default()));
+    let mut blocks = Vec::from_iter((0..thread_count(None)).map(|_| Block::default()));
     let take = |block: &mut Block| {
         context.report(Step::Read, &input.name, progress.load(Relaxed), input.size())?;
         if rows.load(Relaxed) == limit {

@@ -7,8 +7,8 @@ use std::path::Path;
 use super::manifest::{self, damaged, digest, shard_paths};
 use super::{ColumnInfo, Corpus, Manifest, SplitInfo, npy};
 use crate::input::fill;
-use crate::parallel::in_any_order;
-use crate::{Checksum, Context, Error, Options, Result, Step};
+use crate::parallel::{in_any_order, thread_count};
+use crate::{Checksum, Context, Error, Result, Step};
 
 /// Gives `visit` the values of a `.npy` file, a stretch at a time and aligned for any of their types.
 fn read_array(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -97,7 +97,7 @@ impl Corpus {
             *array = unread.next();
             Ok(array.is_some())
         };
-        in_any_order(&mut vec![None; Options::default().thread_count()], take, |array, _| {
+        in_any_order(&mut vec![None; thread_count(None)], take, |array, _| {
             array.map_or(Ok(()), |(path, expected)| check_array(&folder.join(path), *expected, context))
         })?;
         self.tokenizer_json()?;

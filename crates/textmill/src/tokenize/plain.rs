@@ -2,8 +2,8 @@
 
 use super::rank::Merged;
 use super::{Framing, Scanner, Tally, TokenizerKind, TokenizerSpec};
-use crate::parallel::in_pool;
-use crate::{Column, Options, Result, VocabOrder};
+use crate::parallel::{in_pool, thread_count};
+use crate::{Column, Result, VocabOrder};
 
 /// Splits one short text after another, and keeps its memory between them.
 pub struct Splitter {
@@ -77,7 +77,7 @@ impl Counter {
     pub fn ranked(mut self, min_count: u64) -> Result<Column<u8>> {
         self.flush();
         let tallies = [Tally { tokens: self.scanner.into_tokens(), ..self.tally }];
-        in_pool(Options::default().thread_count(), || {
+        in_pool(thread_count(None), || {
             let (merged, mut tokens) = (Merged::new(&tallies), Column::default());
             let places = merged.ranked(VocabOrder::Frequency).into_iter();
             let places = places.take_while(|&place| merged.count(place) >= min_count);
