@@ -1,7 +1,8 @@
-//! CRC-64/NVME: as fast as memory, and the checksums of pieces join into that of the whole.
+//! Checksums and digests. CRC-64/NVME is as fast as memory, and the checksums of pieces join into that of the whole.
 
 use crc_fast::CrcAlgorithm::Crc64Nvme;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// The length and CRC-64/NVME of some bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +34,11 @@ impl Checksum {
         let crc64 = crc_fast::checksum_combine(Crc64Nvme, self.crc64, next.crc64, next.bytes);
         Self { bytes: self.bytes + next.bytes, crc64 }
     }
+}
+
+/// The first 128 bits of the SHA-256 of `bytes`, in hex: what names a store, a cache entry or an order of batches.
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(bytes)[..16])
 }
 
 mod as_hex {

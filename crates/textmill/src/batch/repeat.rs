@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::batches::{Cursor, Plan, Rows, Tail};
 use super::source::Layout;
 use super::windows::{Cut, Windows};
 use super::{Batch, Batches, Integer};
+use crate::checksum::digest;
 use crate::{Error, Result};
 
 /// Where a [`Repeat`] is. It is the same on every rank.
@@ -59,7 +59,7 @@ impl Repeat {
             Rows::One(source) => source.identity(),
             Rows::Mix(mix) => mix.identity(),
         };
-        hex::encode(&Sha256::digest(format!("{rows} {}", self.plan.tail == Tail::Drop))[..16])
+        digest(format!("{rows} {}", self.plan.tail == Tail::Drop))
     }
 
     /// What to save in a checkpoint.

@@ -13,12 +13,12 @@ use std::time::Duration;
 
 use fs_err::{File, OpenOptions};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 pub(crate) use self::aside::Aside;
 pub(crate) use self::label::Label;
 pub(crate) use self::stamp::{COARSE_TICK, Stamp, Stamped, Stamps};
 pub use self::upkeep::Entry;
+use crate::checksum::digest;
 use crate::{Context, Error, Result, Step};
 
 /// The cache folder of a [`Context`].
@@ -157,6 +157,5 @@ pub(crate) fn scratch_file_in(folder: &Path) -> Result<File> {
 
 /// A name for a cache entry: a digest of everything that the entry depends on.
 pub(crate) fn key(of: &impl Serialize) -> String {
-    let json = serde_json::to_vec(of).expect("cache keys are made of plain data");
-    hex::encode(&Sha256::digest(json)[..16])
+    digest(serde_json::to_vec(of).expect("cache keys are made of plain data"))
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 
 use super::Notes;
+use crate::checksum::digest;
 use crate::tokenize::{Markers, TokenizerSpec, Vocab};
 use crate::{Checksum, Error, Result};
 
@@ -231,11 +231,6 @@ pub(crate) fn vocab_path(name: &str) -> PathBuf {
     if name == "text" { "vocab.json".into() } else { format!("vocab.{}.json", escaped(name)).into() }
 }
 
-/// The first 128 bits of the SHA-256 of `lines`, in hex.
-pub(super) fn digest(lines: &str) -> String {
-    hex::encode(&Sha256::digest(lines)[..16])
-}
-
 impl Manifest {
     /// A manifest whose fingerprints are still to be filled in.
     pub(crate) fn new(
@@ -333,8 +328,7 @@ impl Manifest {
     /// What the fingerprint must be, given the splits'.
     pub(super) fn expected_fingerprint(&self) -> String {
         digest(
-            &self
-                .splits
+            self.splits
                 .iter()
                 .map(|split| format!("{} {}\n", split.name, split.fingerprint))
                 .collect::<String>(),

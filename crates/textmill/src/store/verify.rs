@@ -4,8 +4,9 @@ use std::fmt::Write;
 use std::io::{Seek, SeekFrom};
 use std::path::Path;
 
-use super::manifest::{self, damaged, digest, shard_paths};
+use super::manifest::{self, damaged, shard_paths};
 use super::{ColumnInfo, Corpus, Manifest, SplitInfo, npy};
+use crate::checksum::digest;
 use crate::input::fill;
 use crate::parallel::{in_any_order, thread_count};
 use crate::{Checksum, Context, Error, Result, Step};
