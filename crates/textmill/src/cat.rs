@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use crate::catalog::Recipe;
 use crate::parallel::in_order;
-use crate::read::{Block, Blocks, Dataset, Kind, Located, Reading, Source, find_split, lossy};
+use crate::read::{Block, Blocks, Dataset, Kind, Located, Reading, Source, lossy};
 use crate::{Column, Context, Error, Options, Result};
 
 /// Writes the records of a split to `out`, one JSON object a line, and returns what it dropped, by reason.
@@ -20,15 +20,11 @@ pub fn cat(
     context: &Context,
 ) -> Result<BTreeMap<String, u64>> {
     let of_recipe = |recipe: &Recipe| split.unwrap_or(&recipe.splits[0].name).to_owned();
-    let recipe_has_all = options.valid_fraction.is_none() && options.paths().next().is_none();
     let sources = sources.into_iter().map(Into::into).collect();
-    let located = Located::new(sources, options, recipe_has_all.then_some(&of_recipe), context)?;
+    let located = Located::new(sources, options, options.keeps_splits().then_some(&of_recipe), context)?;
     let reading = Reading::new(&located.options, false)?;
     let dataset = Dataset::new(located, &reading, context)?;
-    let names = Vec::from_iter(dataset.splits.iter().map(|split| split.name.as_str()));
-    let split = &dataset.splits[split.map_or(Ok(0), |name| find_split(name, &names))?];
-
-    write_json(&mut Blocks::new(split, &reading, context)?, &reading, limit, out)
+    write_json(&mut Blocks::new(dataset.find(split)?, &reading, context)?, &reading, limit, out)
 }
 
 /// Writes the first `limit` records of `blocks`, and returns what was dropped.

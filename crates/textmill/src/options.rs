@@ -354,6 +354,11 @@ impl Options {
             .flatten()
     }
 
+    /// Whether a recipe's splits stay as it has them, so that each can be fetched and read alone.
+    pub(crate) fn keeps_splits(&self) -> bool {
+        self.valid_fraction.is_none() && self.paths().next().is_none()
+    }
+
     /// The number of worker threads.
     pub(crate) fn thread_count(&self) -> usize {
         crate::parallel::thread_count(self.threads)

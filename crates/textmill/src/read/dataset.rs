@@ -255,6 +255,12 @@ impl Dataset {
         self.splits.iter().find(|split| split.name == name)
     }
 
+    /// The split that a user calls `name`, or with no name the first.
+    pub fn find(&self, name: Option<&str>) -> Result<&SplitInputs> {
+        let names = Vec::from_iter(self.splits.iter().map(|split| split.name.as_str()));
+        Ok(&self.splits[name.map_or(Ok(0), |name| splits::find_split(name, &names))?])
+    }
+
     pub fn layout(&self) -> Layout {
         let splits = self.splits.iter().map(|split| (split.name.clone(), split.files())).collect();
         Layout { splits, left_out: SplitFiles::of(self.left_out.iter()) }

@@ -30,9 +30,7 @@ pub fn load_with(
 ) -> Result<Data> {
     let sources = Vec::from_iter(sources.into_iter().map(Into::into));
     let recipe = match &sources[..] {
-        [source] if options.valid_fraction.is_none() && options.paths().next().is_none() => {
-            source.recipe(options)?
-        }
+        [source] if options.keeps_splits() => source.recipe(options)?,
         _ => None,
     };
     let (name, names, origin) = if let Some(recipe) = recipe {
@@ -176,8 +174,7 @@ impl Files {
         check_unchanged().map_err(|error| error.with_hint("load it again"))?;
         let bucket = context.cache().bucket(Bucket::Records);
         let (aside, dataset) = (Aside::new_in(&bucket)?, self.dataset(context)?);
-        let names = Vec::from_iter(dataset.splits.iter().map(|split| split.name.as_str()));
-        let blocks = Blocks::new(&dataset.splits[find_split(split, &names)?], &self.reading, context)?;
+        let blocks = Blocks::new(dataset.find(Some(split))?, &self.reading, context)?;
         let fingerprint =
             super::write::write(blocks, split, self.input.clone(), &self.reading, aside.path())?;
         Label { name: self.located.name.clone(), file: split.into(), ..Label::default() }

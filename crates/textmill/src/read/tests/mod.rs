@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Blocks, Dataset, Located, Reading, find_split};
+use super::{Blocks, Dataset, Located, Reading};
 use crate::{Checksum, Context, Options, Result};
 
 /// What `cat` gives.
@@ -33,9 +33,8 @@ fn read(source: &Path, settings: &Value, block_size: usize, threads: usize) -> R
     let located = Located::new(vec![source.into()], &Options::from_map(settings)?, None, &context)?;
     let reading = Reading { block_size, roles_only, ..Reading::new(&located.options, false)? };
     let dataset = Dataset::new(located, &reading, &context)?;
-    let names = Vec::from_iter(dataset.splits.iter().map(|split| split.name.as_str()));
-    let split = split.map_or(Ok(0), |name| find_split(name.as_str().unwrap(), &names))?;
-    let (mut blocks, mut lines) = (Blocks::new(&dataset.splits[split], &reading, &context)?, Vec::new());
+    let split = dataset.find(split.as_ref().and_then(Value::as_str))?;
+    let (mut blocks, mut lines) = (Blocks::new(split, &reading, &context)?, Vec::new());
     let dropped = json!(crate::cat::write_json(&mut blocks, &reading, None, &mut lines)?);
     let records = super::text::lines(&lines).map(|line| serde_json::from_slice(line).unwrap()).collect();
     Ok(Output { records, dropped, checksum: blocks.checksum })
