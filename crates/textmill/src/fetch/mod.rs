@@ -26,6 +26,7 @@ use self::kept::Piece;
 pub use self::links::{Link, check_links};
 use self::select::Selector;
 pub(crate) use self::select::{Selected, select_loosely};
+pub(crate) use self::url::is_address;
 pub use self::url::redacted;
 use crate::catalog::{self, File, Recipe, Split};
 use crate::input::{Input, Member, is_archive_name, is_sidecar};

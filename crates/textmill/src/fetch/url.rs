@@ -8,6 +8,11 @@ const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(
 const UNSAFE_IN_NAME: &AsciiSet = &UNSAFE.add(b'%').add(b'?').add(b'#');
 const UNSAFE_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+/// Whether a source's `name` is meant as an http or https address, valid or not.
+pub(crate) fn is_address(name: &str) -> bool {
+    name.starts_with("https://") || name.starts_with("http://")
+}
+
 /// `url` as a request's target, if it is a valid http or https address.
 pub(super) fn parse(url: &str) -> Option<Uri> {
     let uri: Uri = utf8_percent_encode(url.trim(), UNSAFE).to_string().parse().ok()?;

@@ -291,7 +291,7 @@ impl Located {
                     context,
                 );
             }
-            Origin::Name(name) if name.starts_with("https://") || name.starts_with("http://") => {
+            Origin::Name(name) if fetch::is_address(&name) => {
                 // The folders on the server, not those in the cache, may tell the split.
                 let on_server = name.split(['?', '#']).next().unwrap_or_default().split('/').skip(3);
                 if let Some(input) = is_among_many.then(|| fetch::address_on_demand(&name, context)).flatten()

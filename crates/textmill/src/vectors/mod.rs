@@ -78,7 +78,7 @@ struct Found {
 
 fn find(source: &Path, context: &Context) -> Result<Found> {
     let name = source.to_string_lossy().into_owned();
-    if name.starts_with("https://") || name.starts_with("http://") {
+    if fetch::is_address(&name) {
         return Ok(Found {
             path: fetch::address(&name, context)?,
             name: fetch::redacted(&name),
