@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use textmill::{Error, ExportFormat, ExportOptions};
 
 use crate::error::OrRaise;
@@ -19,14 +19,8 @@ impl FromPyObject<'_, '_> for ExportCall {
 
     fn extract(dict: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let mut map = to_map(Json::new(dict.to_owned(), false))?;
-        let wrong = |name: &str, cause| Error::argument(format!("option {name}: {cause}"));
         let to = Option::deserialize(map.remove("to").unwrap_or(Value::Null));
-        let to = to.map_err(|cause| wrong("to", cause)).or_raise()?;
-        // One by one first, so that an error can name its option.
-        for (name, value) in &map {
-            let alone = Map::from_iter([(name.clone(), value.clone())]);
-            ExportOptions::deserialize(alone).map_err(|cause| wrong(name, cause)).or_raise()?;
-        }
-        Ok(Self { to, options: ExportOptions::deserialize(map).map_err(Error::argument).or_raise()? })
+        let to = to.map_err(|cause| Error::argument(format!("option to: {cause}"))).or_raise()?;
+        Ok(Self { to, options: ExportOptions::from_map(map).or_raise()? })
     }
 }

@@ -3,6 +3,7 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
@@ -298,12 +299,7 @@ choices! {
 impl Options {
     /// Reads options from names and values, such as Python's keyword arguments.
     pub fn from_map(map: Map<String, Value>) -> Result<Self> {
-        // One at a time first, since serde's message for a bad value does not name its option.
-        for (name, value) in &map {
-            let alone = Map::from_iter([(name.clone(), value.clone())]);
-            Self::deserialize(alone).map_err(|cause| Error::argument(format!("option {name}: {cause}")))?;
-        }
-        Self::deserialize(map).map_err(Error::argument)
+        from_map(map)
     }
 
     /// The options that are set, by name.
@@ -363,6 +359,16 @@ impl Options {
     pub(crate) fn thread_count(&self) -> usize {
         crate::parallel::thread_count(self.threads)
     }
+}
+
+/// Reads options that all have defaults. An error names its option.
+pub(crate) fn from_map<T: DeserializeOwned>(map: Map<String, Value>) -> Result<T> {
+    // One at a time first, since serde's message for a bad value does not name its option.
+    for (name, value) in &map {
+        let alone = Map::from_iter([(name.clone(), value.clone())]);
+        T::deserialize(alone).map_err(|cause| Error::argument(format!("option {name}: {cause}")))?;
+    }
+    T::deserialize(map).map_err(Error::argument)
 }
 
 #[derive(Deserialize)]

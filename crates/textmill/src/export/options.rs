@@ -96,6 +96,11 @@ pub struct ExportOptions {
 }
 
 impl ExportOptions {
+    /// Reads options from names and values, such as Python's keyword arguments.
+    pub fn from_map(map: serde_json::Map<String, serde_json::Value>) -> Result<Self> {
+        crate::options::from_map(map)
+    }
+
     /// Refuses any option that is set, for a call that names no format.
     pub fn check_unset(&self) -> Result<()> {
         if *self != Self::default() {
