@@ -29,7 +29,7 @@ def names_at_root(code, depth):
 
 
 def test_every_module_has_a_place_in_the_order():
-    assert {path.stem for path in SOURCES.iterdir()} - {"lib"} <= set(ORDER)
+    assert {path.stem for path in SOURCES.iterdir()} - {"lib", "tests"} <= set(ORDER)
 
 
 def test_no_module_uses_a_later_one():

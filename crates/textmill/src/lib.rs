@@ -36,6 +36,8 @@ pub mod read;
 pub mod records;
 pub mod stats;
 pub mod store;
+#[cfg(test)]
+mod tests;
 pub mod tokenize;
 pub mod vectors;
 

@@ -1,18 +1,7 @@
 //! Adopting files, selecting them for splits, and cleaning the cache.
 
 use super::*;
-
-fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data").join(name);
-    if !path.exists() {
-        assert!(
-            std::env::var_os("TEXTMILL_REQUIRE_SHARED").is_none_or(|value| value != "1"),
-            "{path:?} is absent"
-        );
-        eprintln!("skipped: {} is absent", path.display());
-    }
-    path.exists().then_some(path)
-}
+use crate::tests::shared;
 
 fn offline() -> Home {
     let mut home = Home::new();

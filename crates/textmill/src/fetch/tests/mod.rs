@@ -16,6 +16,7 @@ use self::server::{Reply, Server};
 use super::*;
 use crate::ErrorKind;
 use crate::cache::Bucket;
+use crate::tests::gzip;
 
 const PAGE: &str = "<!DOCTYPE html><html><head><title>Quota exceeded</title></head></html>";
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n";
@@ -97,12 +98,6 @@ fn zip(files: Files) -> Vec<u8> {
         zip.write_all(bytes).unwrap();
     }
     zip.finish().unwrap().into_inner()
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packed = Vec::new();
-    flate2::read::GzEncoder::new(bytes, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
-    packed
 }
 
 fn tgz(files: Files) -> Vec<u8> {

@@ -7,12 +7,13 @@ mod properties;
 mod real;
 mod small_files;
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::{Blocks, Dataset, Located, Reading};
+use crate::tests::gzip;
 use crate::{Checksum, Context, Options, Result};
 
 /// What `cat` gives.
@@ -70,12 +71,6 @@ fn outcome(files: Files, settings: &Value) -> Result<Output, String> {
         assert_eq!(run(source, block_size, threads), expected, "{source:?} in blocks of {block_size}");
     }
     expected
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packed = Vec::new();
-    flate2::read::GzEncoder::new(bytes, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
-    packed
 }
 
 #[track_caller]

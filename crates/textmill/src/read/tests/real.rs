@@ -1,26 +1,14 @@
 //! Published counts and digests, on the real files.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-fn data() -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
-    if !path.is_dir() {
-        assert!(
-            std::env::var_os("TEXTMILL_REQUIRE_SHARED").is_none_or(|value| value != "1"),
-            "{path:?} is absent"
-        );
-        eprintln!("skipped: {} is absent", path.display());
-    }
-    path.is_dir().then_some(path)
-}
+use crate::tests::shared;
 
 /// Checks the number of records, and for some fields the digest of their texts or the number of their items.
 #[track_caller]
 fn check(source: &str, settings: Value, count: usize, fields: Value) {
-    let Some(data) = data() else { return };
+    let Some(data) = shared("") else { return };
     let output = super::read(&data.join(source), &settings, 1 << 18, 1).unwrap();
     assert!(
         output == super::read(&data.join(source), &settings, 3000, 3).unwrap(),
@@ -57,7 +45,7 @@ fn translation() {
 fn questions() {
     check("squad/dev-v1.1.json", json!({}), 10_570, json!({"question": "5715bb2a6473809f"}));
     check("xquad/xquad.zh.json", json!({}), 1190, json!({"answers": 1190}));
-    let Some(data) = data() else { return };
+    let Some(data) = shared("") else { return };
     let records = super::read(&data.join("squad/cs224n-half"), &json!({}), 3000, 2).unwrap().records;
     let unanswered = records.iter().filter(|record| record["answers"] == json!([])).count();
     assert_eq!((records.len(), unanswered), (6078, 3168));
@@ -99,7 +87,7 @@ fn stories_and_tables() {
     ] {
         check(source, settings, count, json!({}));
     }
-    let Some(data) = data() else { return };
+    let Some(data) = shared("") else { return };
     let news =
         super::read(&data.join("ag_news"), &json!({"columns": "label,text,text"}), 3000, 2).unwrap().records;
     let of_class = |class| news.iter().filter(|record| record["label"] == class).count();
