@@ -1,8 +1,11 @@
 """Each limit of docs/limits.md that is cheap to reach, from both sides, and small inputs that would swell."""
 
 import gzip
+import hashlib
+import http.server
 import io
 import json
+import os
 import tarfile
 import zipfile
 from pathlib import Path
@@ -51,6 +54,14 @@ def answered(count):
     return json.dumps({"context": "a", "question": "q", "answers": answers}).encode()
 
 
+def zstd_with_window(log):
+    return b"\x28\xb5\x2f\xfd\x00" + bytes([(log - 10) << 3]) + b"\x11\x00\x00a\n"
+
+
+def keyed(count):
+    return {"text": "a", **{f"k{number}": number for number in range(1, count)}}
+
+
 def load(name, content, **options):
     Path(name).write_bytes(content)
     return textmill.load(Path(name), **options)["train"]
@@ -67,8 +78,10 @@ def parquet(columns, **options):
     [
         ("a.gz", layers, 8, "more than 8 times"),
         ("a.zip", nested_zips, 8, "8 nested archives"),
+        ("a.zst", zstd_with_window, 31, "too much memory|window"),
         ("a.tar", tar_with_path, 4096, "over 4096 bytes"),
         ("a.jsonl", nested_json, 128, "more than 128 deep"),
+        ("a.json", lambda depth: b"[%s]" % nested_json(depth), 128, "more than 128 deep"),
         ("a.jsonl", answered, 10_000, "over 10000 answers"),
         ("a.csv", table, 65_536, "over 65536 cells"),
         ("a.conll", lambda width: b"x " * width, 65_536, "over 65536 cells"),
@@ -76,7 +89,7 @@ def parquet(columns, **options):
 )
 def test_a_file_at_a_limit_is_read_and_one_past_it_is_refused(name, make, limit, refusal):
     assert len(load(name, make(limit))) == 1
-    with pytest.raises(textmill.InputError, match=f"{name}.*{refusal}"):
+    with pytest.raises(textmill.InputError, match=f"{name}.*({refusal})"):
         load(name, make(limit + 1))
 
 
@@ -86,6 +99,28 @@ def test_a_word_has_at_most_16_mib():
     Path("a.txt").write_bytes(b"a" * ((16 << 20) + 1))
     with pytest.raises(textmill.InputError, match=r"line 1: .* over 16 MiB"):
         textmill.prepare("a.txt")
+
+
+def test_a_python_object_nests_at_most_100_deep():
+    record = json.loads(nested_json(100).replace(b"[]", b"[1]"))
+    assert textmill.load([record])["train"][0] == record
+    with pytest.raises(textmill.InputError, match="more than 100 deep"):
+        textmill.load([{"text": "a", "more": [record["more"]]}])
+
+
+@pytest.mark.parametrize("count", [1000, 1001])
+def test_keys_past_the_first_1000_are_kept_only_where_they_are(count):
+    records = load("a.jsonl", json.dumps(keyed(count)).encode() + b'\n{"text": "b"}')
+    assert records[0] == keyed(count)
+    assert len(records[1]) == 1000
+
+
+def test_a_table_has_at_most_10000_names():
+    assert pa.table(load("a.jsonl", json.dumps(keyed(10_000)).encode())).shape == (1, 10_000)
+    records = load("b.jsonl", json.dumps(keyed(10_001)).encode())
+    assert (len(records.fields), records[0]) == (10_000, keyed(10_001))
+    with pytest.raises(textmill.InputError, match="keys"):
+        pa.table(records)
 
 
 def test_a_store_has_at_most_1000_columns():
@@ -101,6 +136,108 @@ def test_nested_archives_share_one_limit():
         archive = zipped({f"{number}.zip": archive for number in range(16)})
     with pytest.raises(textmill.InputError, match="past the limit of nested archives"):
         load("a.zip", archive)
+
+
+def test_a_small_file_unpacks_to_at_most_1_gib():
+    member = tarfile.TarInfo("a.txt")
+    member.size = 1 << 30
+    mib = pa.compress(b"a\n" * (1 << 19), "zstd", asbytes=True)
+    with pytest.raises(textmill.InputError, match="unpacks to over 200 times its size"):
+        load("a.tar.zst", pa.compress(member.tobuf(), "zstd", asbytes=True) + mib * 1024)
+
+
+def test_adopting_looks_through_4_layers():
+    digest = hashlib.sha256(b"a\n").hexdigest()
+    Path("a.toml").write_text(
+        f'name = "a"\nfiles = [{{ name = "b.txt", sha256 = "{digest}" }}]\n'
+        'splits = [{ name = "train", files = ["b.txt"] }]'
+    )
+    Path("a.zip").write_bytes(nested_zips(5))
+    with pytest.raises(textmill.InputError, match="found no file"):
+        textmill.fetch("a.toml", from_="a.zip")
+    Path("a.zip").write_bytes(nested_zips(4))
+    assert textmill.fetch("a.toml", from_="a.zip") == []
+
+
+def test_at_most_10_redirects_are_followed(served, monkeypatch):
+    def count_down(handler):
+        left = int(handler.path.split("/")[1])
+        handler.send_response(302 if left else 200)
+        handler.send_header("location", f"/{left - 1}/a.txt")
+        handler.send_header("content-length", "2")
+        handler.end_headers()
+        handler.wfile.write(b"a\n")
+
+    monkeypatch.setattr(http.server.SimpleHTTPRequestHandler, "do_GET", count_down)
+    monkeypatch.delenv("TEXTMILL_OFFLINE")
+    assert list(textmill.load(f"{served}/10/a.txt")["train"]) == [{"text": "a"}]
+    with pytest.raises(textmill.DownloadError, match="redirects"):
+        textmill.load(f"{served}/11/a.txt")["train"]
+
+
+def test_the_timeout_is_at_most_a_day(monkeypatch):
+    monkeypatch.setenv("TEXTMILL_TIMEOUT", "86400")
+    assert textmill.load("sample")["train"]
+    monkeypatch.setenv("TEXTMILL_TIMEOUT", "86401")
+    with pytest.raises(ValueError, match="up to 86400"):
+        textmill.load("sample")
+
+
+def test_a_subword_tokenizer_has_at_most_4194304_tokens():
+    assert textmill.prepare(["a b"], tokenizer="bpe", vocab_size=1 << 22)["train"]
+    with pytest.raises(ValueError, match="to 4194304"):
+        textmill.prepare(["a b"], tokenizer="bpe", vocab_size=(1 << 22) + 1)
+    model = {"type": "WordLevel", "vocab": {"a": 0, "b": 1 << 22}, "unk_token": "a"}
+    Path("a.json").write_text(json.dumps({"model": model}))
+    with pytest.raises(textmill.InputError, match="4194304"):
+        textmill.prepare(["a b"], tokenizer="a.json")
+
+
+def test_a_tokenizer_or_a_manifest_that_is_too_large_is_not_read():
+    Path("a.json").touch()
+    os.truncate("a.json", (256 << 20) + 1)
+    with pytest.raises(textmill.InputError, match=r"too large|over 256 MiB"):
+        textmill.prepare(["a b"], tokenizer="a.json")
+    textmill.prepare(["a b"], out="store")
+    os.truncate("store/manifest.json", (512 << 20) + 1)
+    with pytest.raises(textmill.StoreError, match="not a textmill store"):
+        textmill.open("store")
+
+
+def test_a_batch_has_at_most_2_to_the_30_values():
+    valid = textmill.prepare("sample")["valid"]
+    for batcher in [valid.eval_windows, valid.packed]:
+        assert len(batcher(1 << 15, 1 << 15)) == 1
+        with pytest.raises(ValueError, match="over the limit of 1073741824"):
+            batcher(1 << 15, (1 << 15) + 1)
+
+
+def test_a_world_has_at_most_2_to_the_24_ranks():
+    valid = textmill.prepare("sample")["valid"]
+    assert valid.padded(1, rank=(1 << 24) - 1, world_size=1 << 24)[0]["row_mask"].tolist() == [False]
+    with pytest.raises(ValueError, match="at most 16777216"):
+        valid.padded(1, rank=0, world_size=(1 << 24) + 1)
+
+
+@pytest.mark.filterwarnings("ignore::textmill.ExportWarning")
+@pytest.mark.parametrize(("to", "size"), [("nanogpt", 65_536), ("llmc", 65_536), ("llmc", 128_256)])
+def test_a_trainer_takes_a_vocabulary_at_its_limit_and_none_past_it(to, size):
+    def export(size):
+        corpus = textmill.prepare([" ".join(map(str, range(size - 2)))], valid=["1"])
+        assert len(corpus.vocab) == size
+        return corpus.export(to, str(size))
+
+    assert export(size)
+    with pytest.raises(textmill.InputError, match=f"has {size + 1} tokens"):
+        export(size + 1)
+
+
+def test_a_split_has_at_most_99999_shards():
+    corpus = textmill.prepare("sample")
+    with pytest.raises(textmill.InputError, match="too few for 99999 shards"):
+        corpus.export("llmc", "data", shards=99_999)
+    with pytest.raises(ValueError, match="at most 99999 shards"):
+        corpus.export("llmc", "data", shards=100_000)
 
 
 def test_placeholders_cannot_multiply_without_bound():
@@ -130,6 +267,12 @@ def test_a_parquet_dictionary_cannot_swell_a_block():
     text = pa.DictionaryArray.from_arrays([0] * 1025, ["a" * (1 << 20)])
     with pytest.raises(textmill.InputError, match="over 1 GiB"):
         load("a.parquet", parquet({"text": text}, dictionary_pagesize_limit=1 << 22))
+
+
+def test_a_parquet_list_cannot_swell_a_block():
+    nulls = pa.ListArray.from_arrays([0, (1 << 26) + 1], pa.nulls((1 << 26) + 1, pa.bool_()))
+    with pytest.raises(textmill.InputError, match="over 67108864 values"):
+        load("a.parquet", parquet({"text": ["a"], "more": nulls}))
 
 
 @pytest.mark.parametrize("encoding", ["DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"])
