@@ -97,6 +97,14 @@ def test_scores_among_words_are_refused():
         textmill.prepare(labelled(["0.5", "NA"]))
 
 
+@pytest.mark.parametrize("label_type", [None, "float"])
+@pytest.mark.parametrize("split", ["train", "valid"])
+def test_a_score_too_large_to_keep_is_refused(split, label_type):
+    splits = {"train": labelled(["0.5"]), split: labelled(["0.5", "1e39"])}
+    with pytest.raises(textmill.InputError, match=r"1e\+?39.* 32 bits"):
+        textmill.prepare(**splits, label_type=label_type)
+
+
 def test_a_test_set_may_lack_its_labels():
     corpus = textmill.prepare(labelled("ab"), test=[{"text": "a z"}])
     assert {name: ids.tolist() for name, ids in corpus["test"][0].items()} == {"text": [4, 1]}
@@ -128,9 +136,10 @@ def test_tags_that_train_lacks_are_numbered_after_the_others():
     ],
 )
 def test_a_tag_stands_on_the_first_id_of_its_word(options, text, tags):
-    corpus = textmill.prepare(TAGGED, **options)
-    assert corpus.decode(corpus["train"][0]["tokens"]) == text
-    assert corpus["train"][0]["tags"].tolist() == tags
+    corpus = textmill.prepare(TAGGED, valid=TAGGED, **options)
+    for split in corpus.values():
+        assert corpus.decode(split[0]["tokens"]) == text
+        assert split[0]["tags"].tolist() == tags
 
 
 @pytest.mark.parametrize("record", [{"tokens": ["a"], "tags": ["O", "O"]}, {"tokens": [""], "tags": ["O"]}])

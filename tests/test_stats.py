@@ -123,6 +123,28 @@ def test_whole_files_are_compared_whole():
     assert train["samples"][0]["values"] == {"text": text[:300] + "…"}
 
 
+def test_the_signature_tells_where_a_vocabulary_came_from_and_not_how_the_work_was_cut():
+    def options(**given):
+        return textmill.prepare(["Aa bb", "cc"], **given).stats().signature.split(" | ")[1]
+
+    usual = "record=line tokenizer=words unknown=map"
+    lender = textmill.prepare(["aa"], lowercase=True)
+    lender.vocab.save("words.txt")
+    assert options() == options(part_size=5) == usual
+    assert options(vocab="words.txt") == f"{usual} vocab=list"
+    assert options(tokenizer=lender) == f"{usual} lowercase=true vocab=store"
+
+
+def test_withheld_labels_blank_words_and_dropped_words_show():
+    stats = textmill.prepare(
+        [{"text": "a", "label": "x"}], test=[{"text": "a a"}], tokenizer="chars", unknown="drop"
+    ).stats()
+    lines = [line.split() for line in str(stats).splitlines()]
+    assert ["(no", "label)", "0", "1", "100.0%"] in lines
+    assert 'test  " " (1)' in str(stats)
+    assert "Unknown tokens were dropped" in stats.to_html()
+
+
 def test_the_command_and_python_agree():
     stats = textmill.prepare("sample", out="store").stats()
     assert (

@@ -190,14 +190,18 @@ def test_a_model_in_hugging_faces_cache_is_used_offline(monkeypatch):
         (repo / "refs/main").write_text(commit)
         write(repo / "snapshots" / commit / "tokenizer.json", tokens)
         (repo / "snapshots" / commit / "tokenizer_config.json").write_text("{}")
-        assert list(textmill.prepare("a.txt", tokenizer="some/bert").vocab) == tokens
+        corpus = textmill.prepare("a.txt", tokenizer="some/bert")
+        assert list(corpus.vocab) == tokens
+    for made in corpus, textmill.prepare(["cat cat"], tokenizer=corpus):
+        assert "tokenizer=some/bert " in made.stats().signature
 
 
 def test_tags_stand_on_each_words_first_piece():
     record = {"tokens": ["cats", "\u200b", "undo", "."], "tags": ["N", "X", "V", "X"]}
-    corpus = textmill.prepare([record], tokenizer=write())
+    corpus = textmill.prepare([record], valid=[record], tokenizer=write())
     assert spelled(corpus, "tokens") == "[CLS] cat ##s [UNK] un ##do . [SEP]"
-    assert corpus["train"][0]["tags"].tolist() == [-100, 0, -100, 2, 1, -100, 2, -100]
+    for split in corpus.values():
+        assert split[0]["tags"].tolist() == [-100, 0, -100, 2, 1, -100, 2, -100]
 
 
 @pytest.mark.parametrize(

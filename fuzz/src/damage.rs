@@ -59,9 +59,9 @@ pub fn store(run: &Run) {
     use_store(run, &corpus);
 }
 
-/// Reads every record and some batches, and exports. Any of them may be refused.
+/// Reads every record and some batches, counts and exports. Any of them may be refused.
 pub fn use_store(run: &Run, corpus: &Corpus) {
-    let _ = corpus.encode("a b");
+    let _ = (corpus.encode("a b"), corpus.stats(&run.context));
     for split in corpus.splits() {
         for column in split.columns() {
             let tokenizer = corpus.tokenizer_of(&column.info().name);

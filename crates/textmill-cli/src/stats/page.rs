@@ -39,9 +39,9 @@ fn title(stats: &Stats) -> String {
 fn content(stats: &Stats) -> Markup {
     let splits = || stats.splits.iter().map(|(_, split)| split);
     let totals = [
-        (splits().map(|split| split.records).sum(), "records"),
-        (splits().map(|split| split.tokens).sum(), "tokens"),
-        (first(stats).types, &*format!("types in {}", shown(&stats.splits[0].0))),
+        (splits().map(|split| split.records).sum(), "record", ""),
+        (splits().map(|split| split.tokens).sum(), "token", ""),
+        (first(stats).types, "type", &*format!(" in {}", shown(&stats.splits[0].0))),
     ];
     let (balances, others): (Vec<_>, Vec<_>) =
         sections::all(stats).into_iter().partition(|section| section.is_balance);
@@ -51,7 +51,9 @@ fn content(stats: &Stats) -> Markup {
             style { (PreEscaped(include_str!("page.css"))) }
             header {
                 h1 { (title(stats)) }
-                p { @for (total, unit) in totals { span { b { (count(total)) } " " (unit) } } }
+                p { @for (total, unit, place) in totals {
+                    span { b { (count(total)) } " " (unit) @if total != 1 { "s" } (place) }
+                } }
             }
             div.tables { @for section in &others { (table(stats, section)) } }
             div.figures { (figures(stats)) }
@@ -107,6 +109,8 @@ fn figures(stats: &Stats) -> Markup {
         splits().filter_map(|(index, split)| Some((index, points(find(&split.curves, vocab)?)))).collect()
     };
     let (train, train_name) = (first(stats), &stats.splits[0].0);
+    let were_dropped = splits().any(|(_, split)| split.unknown > split.unk_tokens);
+    let of_dropped = if were_dropped { " Unknown tokens were dropped, and do not count." } else { "" };
     let side = |vocab: &str| if train.curves.len() > 1 { format!(": {vocab}") } else { String::new() };
     html! {
         @for (place, (text, _)) in train.lengths.iter().enumerate() {
@@ -116,7 +120,7 @@ fn figures(stats: &Stats) -> Markup {
             @if let Some((vocab, _)) = train.curves.get(place) {
                 @let counts = lines(vocab, |curves| curves.frequency.iter().map(|&(rank, n)| (rank as f64, n as f64)).collect());
                 @let shares = lines(vocab, |curves| curves.coverage.iter().map(|&(size, share)| (size as f64, share)).collect());
-                @let note = format!("By the commonest known tokens of {train_name}.");
+                @let note = format!("By the commonest known tokens of {train_name}.{of_dropped}");
                 (figure(format!("Frequency{}", side(vocab)), &all_keys, "Each split is ranked by its own counts.", plots::frequency(&counts)))
                 (figure(format!("Coverage{}", side(vocab)), &all_keys, &note, plots::coverage(&shares)))
             }

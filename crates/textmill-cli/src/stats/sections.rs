@@ -147,8 +147,9 @@ fn balance(stats: &Stats, column: &str, all: &Balance) -> Section {
     if !others.is_empty() {
         rows.push(of(&format!("({} others)", count(others.len() as u64)), &|balance| sum(balance, others)));
     }
-    if stats.splits.iter().any(|(_, split)| find(&split.labels, column).is_some_and(|own| own.missing > 0)) {
-        rows.push(of("(no label)", &|balance| balance.missing));
+    let missing = |split: &SplitStats| find(&split.labels, column).map_or(split.records, |own| own.missing);
+    if stats.splits.iter().any(|(_, split)| missing(split) > 0) {
+        rows.push(row(stats, "(no label)", |split| Some(Cell::part(missing(split), split.records))));
     }
     Section { title: format!("Balance of {column}"), rows, is_balance: true }
 }
@@ -166,8 +167,10 @@ fn scores(stats: &Stats, column: &str) -> Section {
     Section { title: format!("Range of {column}"), rows, is_balance: false }
 }
 
+/// A class or a word, in quotes if it could not be seen otherwise.
 fn cut(name: &str) -> String {
-    textmill::shortened(name, 32)
+    let name = textmill::shortened(name, 32);
+    if name.trim().is_empty() { format!("{name:?}") } else { name }
 }
 
 /// The commonest words of a split that one vocabulary lacks.

@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
         // A record's length is known only if it is held whole.
         let cutter = match spec.kind {
             TokenizerKind::Subword => subwords::check(options, &vocab, context)?,
-            _ => Some(spec.cutter()),
+            _ => spec.cutter(),
         };
         reading.cutter = cutter.filter(|_| options.drop_longer_than.is_none());
 

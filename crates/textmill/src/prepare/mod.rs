@@ -19,7 +19,7 @@ mod unknown;
 mod work;
 
 pub use self::cluster::{Planned, Stage, plan, step};
-use self::job::Job;
+use self::job::{Job, VocabSource};
 use self::plan::Plan;
 use self::seen::Seen;
 use self::steps::Steps;
@@ -109,7 +109,7 @@ fn build(
 
     let mut dataset = Dataset::new(located, &job.reading, job.context)?;
     // Text is read once to learn a BPE, and again to encode it.
-    for split in dataset.splits.iter_mut().filter(|_| matches!(job.vocab, job::VocabSource::Bpe)) {
+    for split in dataset.splits.iter_mut().filter(|_| matches!(job.vocab, VocabSource::Bpe)) {
         for input in split.inputs.iter_mut().chain(&mut split.targets) {
             *input = input.repeatable(job.context)?;
         }
@@ -161,10 +161,14 @@ fn build(
 
 /// The names of the corpus and the tokenizer. Users' own files go unnamed, since a store holds no path.
 fn notes_on(located: &Located, job: &Job) -> Notes {
-    let is_on_hub = |name: &String| {
-        matches!(job.vocab, job::VocabSource::Pretrained(_)) && !std::path::Path::new(name).exists()
+    let is_on_hub = |name: &String| !std::path::Path::new(name).exists();
+    let (tokenizer, vocab) = match &job.vocab {
+        VocabSource::Pretrained(_) => (job.options.tokenizer.clone().filter(is_on_hub), None),
+        VocabSource::Store(lender) => (lender.manifest().notes.tokenizer.clone(), Some("store".into())),
+        VocabSource::WordList(_) => (None, Some("list".into())),
+        VocabSource::Train | VocabSource::Bytes | VocabSource::Bpe => (None, None),
     };
-    let notes = Notes { tokenizer: job.options.tokenizer.clone().filter(is_on_hub), ..Notes::default() };
+    let notes = Notes { tokenizer, vocab, ..Notes::default() };
     let Some(Recipe { name, variant, citation, .. }) = located.recipe() else { return notes };
     let variant = variant.as_ref().map(|variant| format!(":{variant}")).unwrap_or_default();
     Notes {

@@ -102,6 +102,7 @@ pub(super) fn settle(
     job: &Job,
 ) -> Result<(Numbering, Vec<Vec<u32>>)> {
     let (name, content) = &vocabs.list[index];
+    let outside = format!("{name}, outside train");
     let numbering = match (fixed, content) {
         (Some(numbering), _) => numbering,
         (None, Content::Text) if matches!(job.vocab, VocabSource::Bpe) => {
@@ -122,9 +123,12 @@ pub(super) fn settle(
                     .with_hint("pass --unknown map or --unknown drop"));
             }
             let numbering = Numbering::Text(Tokenizer::new(job.spec, vocab));
-            return check_known(name, &numbering, others).map(|()| (numbering, final_ids));
+            return check_known(&outside, &numbering, others).map(|()| (numbering, final_ids));
         }
-        (None, Content::Labels) => Numbering::of_labels(name, counted(train), job.options.label_type)?,
+        (None, Content::Labels) => {
+            let numbering = Numbering::of_labels(name, counted(train), job.options.label_type)?;
+            check_known(name, &numbering, train).map(|()| numbering)?
+        }
         (None, Content::Tags) => {
             let is_only = vocabs.list.iter().filter(|(_, content)| *content != Content::Text).count() == 1;
             let classes = job
@@ -136,17 +140,20 @@ pub(super) fn settle(
             Numbering::of_tags(classes.or(of_store(name, job)?).as_ref(), [counted(train), counted(others)])
         }
     };
-    check_known(name, &numbering, others)?;
+    check_known(&outside, &numbering, others)?;
     let final_ids = train.iter().map(|tally| numbering.final_ids(&tally.tokens)).collect();
     Ok((numbering, final_ids))
 }
 
-/// Fails if `numbering` lacks a token that was counted in the `others` splits.
-fn check_known(name: &str, numbering: &Numbering, others: &[Tally]) -> Result<()> {
-    for tally in others.iter().filter(|_| numbering.is_closed()) {
+/// Fails if `numbering` lacks a token that was counted at `place`.
+fn check_known(place: &str, numbering: &Numbering, tallies: &[Tally]) -> Result<()> {
+    for tally in tallies.iter().filter(|_| numbering.is_closed()) {
         let ids = numbering.final_ids(&tally.tokens);
-        if let Some(id) = (0..tally.counts.len()).find(|&id| tally.counts[id] > 0 && ids[id] == NONE) {
-            return Err(numbering.refusal(&format!("{name}, outside train"), tally.tokens.get(id)));
+        let is_refused = |&id: &usize| {
+            tally.counts[id] > 0 && ids[id] == NONE && tally.tokens.get(id) != NO_TAG.as_bytes()
+        };
+        if let Some(id) = (0..tally.counts.len()).find(is_refused) {
+            return Err(numbering.refusal(place, tally.tokens.get(id)));
         }
     }
     Ok(())

@@ -75,7 +75,7 @@ pub struct SplitStats {
     pub types: u64,
     /// How many tokens of the text were outside the vocabulary.
     pub unknown: u64,
-    /// Their share of the text's tokens.
+    /// Their share of `tokens`, to which they are added if they were dropped.
     pub unknown_rate: f64,
     /// How many ids are the unknown marker. Corpora such as PTB are published with some.
     pub unk_tokens: u64,

@@ -10,7 +10,12 @@ pub(super) fn of(manifest: &Manifest) -> String {
         Vec::from_iter(pairs.map(|(name, value)| format!("{name}={value}"))).join(" ")
     };
     let mut options = manifest.options.clone();
-    options.extend(manifest.notes.tokenizer.clone().map(|model| ("tokenizer".into(), model.into())));
+    // It changes a store's files, and none of its ids.
+    options.shift_remove("part_size");
+    options.extend(manifest.tokenizer.lowercase.then(|| ("lowercase".into(), true.into())));
+    for (name, note) in [("tokenizer", &manifest.notes.tokenizer), ("vocab", &manifest.notes.vocab)] {
+        options.extend(note.clone().map(|note| (name.into(), note.into())));
+    }
     let options = pairs(&mut options.iter().map(|(name, value)| (&**name, spelled(value))));
     let vocabs = pairs(&mut manifest.vocabs.iter().map(|vocab| (&*vocab.name, vocab.size.to_string())));
     let tokens = pairs(&mut manifest.splits.iter().map(|split| (&*split.name, split.tokens.to_string())));

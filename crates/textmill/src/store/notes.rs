@@ -17,6 +17,9 @@ pub struct Notes {
     /// The model on the hub whose tokenizer was used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokenizer: Option<String>,
+    /// Where the vocabulary came from, unless the options say: a word `list`, or another `store`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vocab: Option<String>,
     /// By split, the commonest words outside the vocabulary.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unknown: BTreeMap<String, UnknownWords>,

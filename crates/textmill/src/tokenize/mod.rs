@@ -96,14 +96,14 @@ impl TokenizerSpec {
     pub(crate) const SUBWORD: Self =
         Self { kind: TokenizerKind::Subword, lowercase: false, unknown: Unknown::Map };
 
-    /// Finds where a long record may be cut with no change to its tokens.
-    pub(crate) fn cutter(self) -> Cutter {
+    /// Finds where a long record may be cut with no change to its tokens. None if it must stay whole.
+    pub(crate) fn cutter(self) -> Option<Cutter> {
         match (self.kind.splits_words(), self.lowercase) {
             // Stripping needs the whole record.
-            _ if self.kind == TokenizerKind::Spaces => |_| None,
-            (true, _) => normalize::before_last_space,
-            (false, true) => normalize::between_cases,
-            (false, false) => last_char_start,
+            _ if self.kind == TokenizerKind::Spaces => None,
+            (true, _) => Some(normalize::before_last_space),
+            (false, true) => Some(normalize::between_cases),
+            (false, false) => Some(last_char_start),
         }
     }
 }

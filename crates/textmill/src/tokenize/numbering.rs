@@ -93,7 +93,10 @@ impl Numbering {
             Self::Text(Tokenizer { vocab, .. }) | Self::Names { spelled: vocab, .. } => {
                 vocab.id_of_bytes(token)
             }
-            Self::Scores => Some((as_number(str::from_utf8(token).ok()?)? as f32).to_bits()),
+            Self::Scores => {
+                let score = as_number(str::from_utf8(token).ok()?)? as f32;
+                score.is_finite().then_some(score.to_bits())
+            }
         };
         final_ids.extend((final_ids.len()..tokens.len()).map(|id| id_of(tokens.get(id)).unwrap_or(NONE)));
     }
@@ -142,8 +145,10 @@ impl Numbering {
                 Error::input(format!("{place}: the label {token:?} is none of train's: {}", known.join(", ")))
                     .with_hint("mend the label, or list all the classes with --classes")
             }
-            Self::Scores => Error::input(format!("{place}: the score {token:?} is not a number"))
-                .with_hint("mend it, or read the labels as classes with --label-type text"),
+            Self::Scores => {
+                Error::input(format!("{place}: the score {token:?} is not a number that fits 32 bits"))
+                    .with_hint("mend it, or read the labels as classes with --label-type text")
+            }
         }
     }
 }
