@@ -6,6 +6,8 @@ import http.server
 import io
 import json
 import os
+import subprocess
+import sys
 import tarfile
 import zipfile
 from pathlib import Path
@@ -101,6 +103,31 @@ def test_a_word_has_at_most_16_mib():
         textmill.prepare("a.txt")
 
 
+@pytest.mark.parametrize("options", [{"tokenizer": "spaces"}, {"record": "file", "on_invalid": "skip"}])
+def test_a_line_that_is_held_whole_may_be_longer_than_a_word(options):
+    Path("a.txt").write_bytes((b"a" * 1023 + b" ") * 17_000)
+    assert len(textmill.prepare("a.txt", **options)["train"].tokens) == 17_001
+
+
+def test_a_field_that_is_named_is_found_behind_a_thousand_others():
+    Path("a.jsonl").write_text(json.dumps({**keyed(1001), "body": "b c"}))
+    corpus = textmill.prepare("a.jsonl", field="body")
+    assert corpus.decode(corpus["train"].tokens) == "b c <eos>"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.parametrize("batcher", ["packed", "eval_windows"])
+def test_a_batch_that_outgrows_memory_is_an_error(batcher):
+    code = f"""
+import resource, textmill
+valid = textmill.prepare("sample")["valid"]
+resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+valid.{batcher}(2**15, 2**15)[0]
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "ValueError: there is not enough memory" in done.stderr
+
+
 def test_a_python_object_nests_at_most_100_deep():
     record = json.loads(nested_json(100).replace(b"[]", b"[1]"))
     assert textmill.load([record])["train"][0] == record
@@ -179,7 +206,7 @@ def test_the_timeout_is_at_most_a_day(monkeypatch):
     monkeypatch.setenv("TEXTMILL_TIMEOUT", "86400")
     assert textmill.load("sample")["train"]
     monkeypatch.setenv("TEXTMILL_TIMEOUT", "86401")
-    with pytest.raises(ValueError, match="up to 86400"):
+    with pytest.raises(ValueError, match="to 86400"):
         textmill.load("sample")
 
 

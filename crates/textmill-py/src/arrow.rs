@@ -34,8 +34,11 @@ pub fn stream(records: &Records) -> Result<FFI_ArrowArrayStream> {
 
 fn fields(records: &Records) -> Result<Schema> {
     if records.has_unlisted_fields() {
-        return Err(Error::input(format!("{} has too many different keys for a table", records.name()))
-            .with_hint("iterate over its records instead"));
+        return Err(Error::input(format!(
+            "{} has too many different keys for a table: over 10,000",
+            records.name()
+        ))
+        .with_hint("iterate over its records instead"));
     }
     let fields = records.fields().iter().map(|field| {
         let data_type = match field.kind {

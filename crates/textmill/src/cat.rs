@@ -125,6 +125,8 @@ fn write_records(block: &Block, json: &mut Column<u8>) {
 fn write_item(item: &[u8], kind: Kind, out: &mut Vec<u8>) {
     if kind.is_text() {
         let text = lossy(item);
+        // With room to spare, so that the bytes after a huge text do not double the buffer.
+        out.reserve(text.len() + text.len() / 8);
         serde_json::to_writer(out, &text).expect("a vector takes any string");
     } else {
         out.extend_from_slice(if item.is_empty() { b"null" } else { item });

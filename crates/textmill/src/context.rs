@@ -148,7 +148,7 @@ impl Context {
         };
         Ok(Self {
             timeout: var("TEXTMILL_TIMEOUT").map_or(Some(TIMEOUT), seconds).ok_or_else(|| {
-                Error::argument("TEXTMILL_TIMEOUT must be a number of seconds, above 0 and up to 86400")
+                Error::argument("TEXTMILL_TIMEOUT must be a number of seconds, from 0.001 to 86400")
             })?,
             offline: is_on("TEXTMILL_OFFLINE"),
             mirror: text("TEXTMILL_MIRROR"),

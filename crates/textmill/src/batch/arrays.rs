@@ -1,6 +1,7 @@
 //! A batch: named arrays, each a flat vector and a shape.
 
 use crate::store::Id;
+use crate::{Error, Result};
 
 /// Stands where there is no target, tag, label or answer. PyTorch's losses skip it by default.
 pub const IGNORE: i32 = -100;
@@ -90,20 +91,23 @@ impl<T> Batch<T> {
     }
 
     /// An empty vector with room for `len` ids.
-    pub(super) fn buffer(&mut self, len: usize) -> Vec<T> {
+    pub(super) fn buffer(&mut self, len: usize) -> Result<Vec<T>> {
         let mut buffer = self.spare.pop().unwrap_or_default();
-        buffer.reserve_exact(len);
-        buffer
+        buffer.try_reserve_exact(len).map_err(|_| {
+            Error::argument(format!("there is not enough memory for a batch of {len} values"))
+                .with_hint("ask for fewer or shorter rows")
+        })?;
+        Ok(buffer)
     }
 
     /// A vector that holds `value`, `len` times.
-    pub(super) fn filled(&mut self, len: usize, value: T) -> Vec<T>
+    pub(super) fn filled(&mut self, len: usize, value: T) -> Result<Vec<T>>
     where
         T: Clone,
     {
-        let mut buffer = self.buffer(len);
+        let mut buffer = self.buffer(len)?;
         buffer.resize(len, value);
-        buffer
+        Ok(buffer)
     }
 
     pub(super) fn push(&mut self, name: impl Into<String>, shape: &[usize], values: Values<T>) {

@@ -79,8 +79,8 @@ impl<'a> Cells<'a> {
         [first, last]: [usize; 2],
         pad: T,
         batch: &mut Batch<T>,
-    ) -> Vec<T> {
-        let mut ids = batch.buffer(self.height * width + CHUNK);
+    ) -> Result<Vec<T>> {
+        let mut ids = batch.buffer(self.height * width + CHUNK)?;
         let reach = first + width.next_multiple_of(CHUNK);
         dispatch!(Level::new(), _simd => for cell in &self.cells {
             let len = cell.len.saturating_sub(first + last);
@@ -91,7 +91,7 @@ impl<'a> Cells<'a> {
             }
         });
         ids.resize(self.height * width, pad);
-        ids
+        Ok(ids)
     }
 
     /// True for all but `fewer` of each row's values.

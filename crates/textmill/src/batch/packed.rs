@@ -182,11 +182,11 @@ pub(super) fn build<T: Integer>(
     rows: &[Row],
     height: usize,
     batch: &mut Batch<T>,
-) {
+) -> Result<()> {
     let (shape, len) = ([height, length as usize], height * length as usize);
-    let mut inputs = batch.filled(len, source.pad(source.split.tokens()));
-    let [mut targets, mut positions, mut segments] =
-        [IGNORE, 0, 0].map(|value| batch.filled(len, value.into()));
+    let mut inputs = batch.filled(len, source.pad(source.split.tokens()))?;
+    let mut filled = |value: i32| batch.filled(len, value.into());
+    let (mut targets, mut positions, mut segments) = (filled(IGNORE)?, filled(0)?, filled(0)?);
     let (mut mask, mut cu_seqlens, mut pieces) = (vec![false; len], vec![0], Vec::new());
     for index in 0..height {
         let (mut at, mut segment) = (index * shape[1], 0);
@@ -221,4 +221,5 @@ pub(super) fn build<T: Integer>(
     batch.push("positions", &shape, Values::Ids(positions));
     batch.push("segments", &shape, Values::Ids(segments));
     batch.push("cu_seqlens", &[cu_seqlens.len()], Values::Offsets(cu_seqlens));
+    Ok(())
 }

@@ -109,21 +109,22 @@ impl Decoder {
         Ok(Some(Self { column, start: (!has_bos).then(|| markers.eos.or(markers.pad).unwrap_or(0)) }))
     }
 
-    fn build<T: Integer>(self, target: &Cells, pad: T, batch: &mut Batch<T>) {
+    fn build<T: Integer>(self, target: &Cells, pad: T, batch: &mut Batch<T>) -> Result<()> {
         // A start marker is given, never predicted.
         let given = usize::from(self.start.is_none());
         let shape @ [_, width] = [target.height, target.longest.saturating_sub(given).max(1)];
-        let (mut inputs, mask) = (target.ids(width, [0, 1], pad, batch), target.mask(width, given));
+        let (mut inputs, mask) = (target.ids(width, [0, 1], pad, batch)?, target.mask(width, given));
         if let Some(start) = self.start {
             for (row, mask) in inputs.chunks_mut(width).zip(mask.chunks(width)) {
                 row.rotate_right(1);
                 row[0] = if mask[0] { T::from_id(start) } else { pad };
             }
         }
-        let targets = target.ids(width, [given, 0], IGNORE.into(), batch);
+        let targets = target.ids(width, [given, 0], IGNORE.into(), batch)?;
         batch.push("decoder_inputs", &shape, Values::Ids(inputs));
         batch.push("decoder_targets", &shape, Values::Ids(targets));
         batch.push("decoder_mask", &shape, Values::Mask(mask));
+        Ok(())
     }
 }
 
@@ -178,7 +179,7 @@ impl Padded {
                 kind @ (ColumnKind::Tokens | ColumnKind::Tags) => {
                     let width = shape(height, cells.longest.max(1))?.1 as usize;
                     let pad = if kind == ColumnKind::Tags { IGNORE.into() } else { source.pad(column) };
-                    let (mut ids, mut mask) = (cells.ids(width, [0, 0], pad, batch), cells.mask(width, 0));
+                    let (mut ids, mut mask) = (cells.ids(width, [0, 0], pad, batch)?, cells.mask(width, 0));
                     if kind == ColumnKind::Tags {
                         hide_missing_tags(&mut ids, &mut mask, column.info().dtype);
                     }
@@ -186,7 +187,7 @@ impl Padded {
                     batch.push([name, "_mask"].concat(), &[height, width], Values::Mask(mask));
                     batch.push([name, "_lengths"].concat(), &[height], Values::Ids(cells.lengths()));
                     if let Some(decoder) = self.decoder.filter(|decoder| decoder.column == index) {
-                        decoder.build(&cells, pad, batch);
+                        decoder.build(&cells, pad, batch)?;
                     }
                 }
                 ColumnKind::Label => {
@@ -202,7 +203,7 @@ impl Padded {
                 }
             }
         }
-        let mut indices = batch.filled(height, IGNORE.into());
+        let mut indices = batch.filled(height, IGNORE.into())?;
         for (to, row) in indices.iter_mut().zip(&step[real.clone()]) {
             *to = T::try_from(row.index).map_err(|_| {
                 Error::argument(format!("record {} has no 32-bit index", row.index))

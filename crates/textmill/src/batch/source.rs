@@ -67,10 +67,9 @@ impl Source {
         let real = &rows[own.start.min(rows.len())..own.end.min(rows.len())];
         match &self.layout {
             Layout::Windows(windows) => windows.build(self, real, own.len(), batch),
-            Layout::Padded(padded) => padded.build(self, rows, own, batch)?,
+            Layout::Padded(padded) => padded.build(self, rows, own, batch),
             Layout::Packed(packing) => packed::build(self, packing.length, real, own.len(), batch),
         }
-        Ok(())
     }
 
     /// Everything but the size of a step that decides the rows and their order.

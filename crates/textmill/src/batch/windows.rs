@@ -133,9 +133,15 @@ impl Windows {
         }
     }
 
-    pub fn build<T: Integer>(&self, source: &Source, rows: &[Row], height: usize, batch: &mut Batch<T>) {
+    pub fn build<T: Integer>(
+        &self,
+        source: &Source,
+        rows: &[Row],
+        height: usize,
+        batch: &mut Batch<T>,
+    ) -> Result<()> {
         let len = height * self.length as usize;
-        let (mut inputs, mut targets) = (batch.buffer(len), batch.buffer(len));
+        let (mut inputs, mut targets) = (batch.buffer(len)?, batch.buffer(len)?);
         copy_rows(rows, &mut inputs, &mut targets);
         let (mut shape, mut mask) = ([height, self.length as usize], None);
         match self.cut {
@@ -163,6 +169,7 @@ impl Windows {
         if let Some(mask) = mask {
             batch.push("mask", &shape, Values::Mask(mask));
         }
+        Ok(())
     }
 }
 

@@ -44,7 +44,9 @@ impl From<ureq::Error> for Miss {
         use io::ErrorKind::{
             BrokenPipe, ConnectionAborted, ConnectionRefused, ConnectionReset, TimedOut, UnexpectedEof,
         };
-        use ureq::Error::{BadUri, ConnectionFailed, Http, Io, Protocol, RequireHttpsOnly, Timeout};
+        use ureq::Error::{
+            BadUri, ConnectionFailed, Http, Io, Protocol, RequireHttpsOnly, Timeout, TooManyRedirects,
+        };
         let passing = |cause: String| Self::Passing(cause, Duration::ZERO);
         match error {
             Timeout(_) => passing(TIMED_OUT.into()),
@@ -57,6 +59,7 @@ impl From<ureq::Error> for Miss {
             },
             // The library's own words for these can quote an address, secrets and all.
             RequireHttpsOnly(_) => Self::Lasting("redirects from https to http".into()),
+            TooManyRedirects => Self::Lasting(format!("too many redirects: over {MAX_REDIRECTS}")),
             BadUri(_) | Http(_) | Protocol(_) => Self::Lasting("the answer is not valid HTTP".into()),
             other => Self::Lasting(other.to_string()),
         }

@@ -301,7 +301,10 @@ fn read<T: DeserializeOwned>(response: Response, context: &Context) -> Result<T,
         return Err(response.refusal());
     }
     let mut json = Vec::new();
-    response.body(context)?.take(MAX_PAGE_SIZE).read_to_end(&mut json).map_err(Miss::of_read)?;
+    response.body(context)?.take(MAX_PAGE_SIZE + 1).read_to_end(&mut json).map_err(Miss::of_read)?;
+    if json.len() as u64 > MAX_PAGE_SIZE {
+        return Err(Miss::Lasting(format!("the answer is over {} MiB long", MAX_PAGE_SIZE >> 20)));
+    }
     serde_json::from_slice(&json)
         .map_err(|_| Miss::Lasting("the answer is not a hub's; check HF_ENDPOINT".into()))
 }

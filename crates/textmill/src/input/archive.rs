@@ -126,6 +126,7 @@ impl Input {
                 context.check().ok()?;
             }
             entries.insert(names, Body::Slice(saved.part(start..len)));
+            check_count(entries.len()).ok()?;
         }
         // Only at its end does the stream check itself, and only a whole tar has a second closing block.
         let mut rest = archive.into_inner();
@@ -226,6 +227,14 @@ fn unsupported(what: String) -> io::Error {
     io::Error::new(io::ErrorKind::Unsupported, format!("{what}; unpack the archive yourself"))
 }
 
+/// Stops a listing early, since a member that is listed takes about 1 kB.
+fn check_count(members: usize) -> io::Result<()> {
+    if members > MAX_MEMBERS {
+        return Err(unsupported(format!("it is past the limit of {MAX_MEMBERS} members")));
+    }
+    Ok(())
+}
+
 fn tar_path(bytes: &[u8]) -> io::Result<String> {
     if bytes.len() > MAX_PATH {
         return Err(unsupported(format!("a member's path is over {MAX_PATH} bytes long")));
@@ -253,6 +262,7 @@ fn tar_entries(slice: &Slice) -> io::Result<Entries> {
                 .ok_or_else(|| io::Error::other(format!("{path} links to no member")))?;
             entries.insert(names(&path), body.clone());
         }
+        check_count(entries.len())?;
     }
     // A tar that is cut between two members lacks nothing but its closing blocks.
     if slice.len() < end.next_multiple_of(512) + 512 {
@@ -263,6 +273,7 @@ fn tar_entries(slice: &Slice) -> io::Result<Entries> {
 
 fn zip_entries(slice: &Slice) -> io::Result<Entries> {
     let mut archive = zip::ZipArchive::new(BufReader::with_capacity(1024, slice.open()?))?;
+    check_count(archive.len())?;
     let mut entries = Entries::new();
     for index in 0..archive.len() {
         let entry = archive.by_index_raw(index)?;

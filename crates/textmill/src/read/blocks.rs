@@ -290,7 +290,7 @@ impl<'a> Blocks<'a> {
             RecordUnit::Paragraph => Cuts::at(text::after_last_paragraph),
             RecordUnit::File => {
                 let within = within.map(|cutter| if skips_lines { text::after_last_line } else { cutter });
-                Cuts { within, needs_lines: false, ..Cuts::at(|_| None) }
+                Cuts { within, holds_lines: skips_lines, needs_lines: false, ..Cuts::at(|_| None) }
             }
         }
     }

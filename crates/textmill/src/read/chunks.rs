@@ -46,6 +46,8 @@ pub(super) struct Cuts {
     pub between: Box<Between>,
     /// Within a record, where no chunk would hold it.
     pub within: Option<Cutter>,
+    /// Whether `within` cuts only between lines, so that each is held whole.
+    pub holds_lines: bool,
     /// Whether records depend on line ends.
     pub needs_lines: bool,
 }
@@ -58,7 +60,11 @@ impl Cuts {
 
     /// For the elements of a document, which are held whole.
     pub fn reopened(between: impl Fn(&[u8]) -> Option<Cut> + Send + Sync + 'static) -> Self {
-        Self { between: Box::new(between), within: None, needs_lines: false }
+        Self { between: Box::new(between), within: None, holds_lines: false, needs_lines: false }
+    }
+
+    fn is_between_words(&self) -> bool {
+        self.within.is_some() && !self.holds_lines
     }
 }
 
@@ -214,7 +220,7 @@ impl Chunks {
             {
                 return Ok((cut.into(), true));
             }
-            let limit = if cuts.within.is_some() { MAX_WORD } else { MAX_RECORD };
+            let limit = if cuts.is_between_words() { MAX_WORD } else { MAX_RECORD };
             if wanted > limit {
                 return Err(too_long(&self.next, cuts));
             }
@@ -285,13 +291,13 @@ fn refuse_binary(name: &str, bytes: &[u8]) -> Result<()> {
 
 fn too_long(at: &Chunk, cuts: &Cuts) -> Error {
     let Chunk { name, line, .. } = at;
-    match cuts.within {
-        Some(_) => Error::input(format!(
+    match cuts.is_between_words() {
+        true => Error::input(format!(
             "{name}, line {line}: a word, or a run of spaces, is over {} MiB long",
             MAX_WORD >> 20
         ))
         .with_hint("for text without spaces, use --tokenizer chars or bytes"),
-        None => Error::input(format!("{name}, line {line}: a record is over {} GiB long", MAX_RECORD >> 30))
+        false => Error::input(format!("{name}, line {line}: a record is over {} GiB long", MAX_RECORD >> 30))
             .with_hint("with this format and these options a record is held whole: split it, or look for an unclosed quote"),
     }
 }

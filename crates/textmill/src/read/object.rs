@@ -101,7 +101,9 @@ impl Survey {
             let shape = Shape::of(json)?;
             match self.shapes.iter().position(|(known, _)| *known == name) {
                 Some(index) => self.shapes[index].1 = self.shapes[index].1.and(shape),
-                None if self.shapes.len() < MAX_FIELDS => self.shapes.push((name, shape)),
+                None if self.shapes.len() < MAX_FIELDS || self.paths.contains(&name) => {
+                    self.shapes.push((name, shape))
+                }
                 None => {}
             }
             Ok(())

@@ -62,7 +62,7 @@ impl Rows<'_> {
         if self.fields.iter().map(Values::size).sum::<usize>() > MAX_PARSED {
             let fault =
                 Fault::new(format_args!("the records up to here swell to over {} GiB", MAX_PARSED >> 30));
-            let hint = "write smaller Parquet pages, or fewer questions to a SQuAD paragraph";
+            let hint = "write smaller records or Parquet pages, or fewer questions to a SQuAD paragraph";
             return Err(fault.with_hint(hint).at(&(self.place)(mark)));
         }
         match parsed.and_then(|()| self.check()) {

@@ -118,8 +118,11 @@ impl Schema {
         let origins = Vec::from_iter(found.iter().map(|field| field.name.clone()));
         let mut schema = Self { fields: found, origins, answered: None };
         let lacks = |schema: &Self, what: String, hint| {
-            Error::input(format!("{file} has no {what}; it has: {}", schema.origins.join(", ")))
-                .with_hint(hint)
+            Error::input(format!(
+                "{file} has no {what}; it has: {}",
+                crate::shortened(&schema.origins.join(", "), 500)
+            ))
+            .with_hint(hint)
         };
         let has_sides = schema.rename_pair(reading);
         schema.rename(&["answers.text", "answers.answer_start"], ["answers", "answer_start"]);

@@ -278,7 +278,10 @@ impl Manifest {
             Err(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied => {
                 return Err(Error::store(cause));
             }
-            Ok(meta) if meta.is_file() && meta.len() <= MAX_BYTES => {}
+            Ok(meta) if meta.len() > MAX_BYTES => {
+                return Err(not_a_store(&format!("its manifest.json is over {} MiB", MAX_BYTES >> 20)));
+            }
+            Ok(meta) if meta.is_file() => {}
             _ => return Err(not_a_store("it has no manifest.json")),
         }
         #[derive(Deserialize)]

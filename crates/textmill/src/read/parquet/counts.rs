@@ -23,7 +23,11 @@ pub(super) fn check(page: &Page, column: &ColumnDescriptor) -> Result<()> {
         Encoding::DELTA_BYTE_ARRAY => has_lengths(2),
         _ => true,
     };
-    if is_sound { Ok(()) } else { Err(fault("a page states too many values")) }
+    if is_sound {
+        Ok(())
+    } else {
+        Err(fault(&format!("a page states too many values: more than it holds, or over {MAX_VALUES}")))
+    }
 }
 
 /// A page's bytes after its levels.

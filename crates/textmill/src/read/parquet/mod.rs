@@ -42,7 +42,7 @@ fn guarded<T>(name: &str, read: impl FnOnce() -> Result<T, ParquetError>) -> Res
     let result = catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(fault("a page is damaged")));
     result.map_err(|cause| {
         Error::input(format!("{name} cannot be read as Parquet: {cause}"))
-            .with_hint("if it is cut short or damaged, get the file again")
+            .with_hint("if it is cut short or damaged, get the file again; if it holds too much at once, write it with smaller pages")
     })
 }
 

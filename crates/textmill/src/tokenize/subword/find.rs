@@ -46,7 +46,11 @@ impl Place {
             Self::Hub(repo) => repo.file(file, context)?,
         };
         let read = |path: PathBuf| match path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES) {
-            true => Err(Error::input(format!("{} is too large for a tokenizer's file", path.display()))),
+            true => Err(Error::input(format!(
+                "{} is too large for a tokenizer's file: over {} MiB",
+                path.display(),
+                MAX_BYTES >> 20
+            ))),
             false => read_to_string(&Input::file(&path, context)?),
         };
         path.map(read).transpose()
