@@ -94,7 +94,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   textmill stats store
-  textmill stats store --html report.html  # also write a page with plots and samples
+  textmill stats store --html report.html    # Also write a page with plots and samples
   textmill stats store --json")]
     Stats {
         /// The store's folder

@@ -138,6 +138,7 @@ fn a_closed_pipe_is_a_quiet_success() {
         "prepare sample --out store",
         "prepare sample --json",
         "verify store",
+        "stats store",
         "export store --to npy --out arrays",
         "plan tale.txt --tokenizer bytes --out planned",
         "step planned merge",

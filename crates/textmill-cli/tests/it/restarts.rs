@@ -74,7 +74,9 @@ fn a_job_that_is_killed_at_any_point_goes_on_to_the_same_bytes() {
     }
     sandbox.ok("textmill verify store");
     same_as_unbroken(&sandbox, JOB);
-    assert!(sandbox.leftovers().is_empty());
+    // A folder whose maker died before it was locked is swept up only once it is a minute old.
+    sandbox.ok("touch -c -t 200001010000 .textmill-tmp-*; textmill prepare sample --out another");
+    assert_eq!(sandbox.leftovers(), [] as [std::path::PathBuf; 0]);
 }
 
 #[test]
