@@ -105,6 +105,30 @@ def test_a_score_too_large_to_keep_is_refused(split, label_type):
         textmill.prepare(**splits, label_type=label_type)
 
 
+def test_decimal_commas_are_not_taken_for_classes():
+    with pytest.raises(textmill.InputError, match='"0,25".* decimal comma'):
+        textmill.prepare(labelled(["0,25", "3"]))
+    assert list(textmill.prepare(labelled(["0,25", "3"]), label_type="text").vocabs["label"]) == ["0,25", "3"]
+
+
+def test_a_store_lends_its_classes_whatever_the_label_is_called_and_so_does_its_borrower():
+    rows = [{"text": "a", "stars": 5}, {"text": "b", "stars": 1}]
+    corpus = textmill.prepare(rows, label="stars", classes="1,5", class_names="bad,good")
+    for _ in range(2):
+        corpus = textmill.prepare(labelled([5]), tokenizer=corpus)
+        assert (corpus["train"][0]["label"], list(corpus.vocabs["label"])) == (1, ["bad", "good"])
+
+
+def test_a_store_of_scores_makes_scores_of_whole_numbers():
+    corpus = textmill.prepare(test=labelled([3, 5]), tokenizer=textmill.prepare(labelled([1.5, 4])))
+    assert [record["label"] for record in corpus["test"]] == [3.0, 5.0]
+
+
+def test_the_fields_do_not_depend_on_the_size_of_a_part():
+    Path("a.jsonl").write_text('{"text": "a"}\n' * 50 + '{"text": "b", "label": "x"}\n')
+    assert textmill.prepare("a.jsonl", part_size=100) == textmill.prepare("a.jsonl")
+
+
 def test_a_test_set_may_lack_its_labels():
     corpus = textmill.prepare(labelled("ab"), test=[{"text": "a z"}])
     assert {name: ids.tolist() for name, ids in corpus["test"][0].items()} == {"text": [4, 1]}
@@ -116,6 +140,31 @@ def test_two_texts_share_a_vocabulary():
 
 
 TAGGED = [{"tokens": ["New York", "É:"], "tags": ["O", "B"]}, {"tokens": [], "tags": []}]
+
+
+def test_a_store_lends_its_only_tags_whatever_they_are_called():
+    corpus = textmill.prepare([{"tokens": ["a"], "ner_tags": ["O"]}], tokenizer=textmill.prepare(TAGGED))
+    assert column(corpus["train"], "ner_tags") == [[1]]
+
+
+def test_classes_order_and_bound_one_set_of_tags():
+    assert column(textmill.prepare(TAGGED, classes="O,I,B")["train"], "tags") == [[0, 2], []]
+    with pytest.raises(textmill.InputError, match='the tag "B" is not one of O, I'):
+        textmill.prepare(TAGGED, classes="O,I")
+    with pytest.raises(ValueError, match="not for tags"):
+        textmill.prepare(TAGGED, classes="O,B", class_names="out,begin")
+    with pytest.raises(ValueError, match="there are 2"):
+        textmill.prepare([TAGGED[0] | {"pos": ["N", "N"]}], classes="O,B")
+
+
+def test_a_record_with_an_empty_token_can_be_skipped():
+    train = textmill.prepare([{"tokens": ["a", ""], "tags": ["O", "O"]}, *TAGGED], on_invalid="skip")["train"]
+    assert (len(train), train.dropped) == (2, {"invalid": 1})
+
+
+def test_quotes_around_every_side_of_a_pair_are_no_text():
+    Path("a.tsv").write_text('"ein Hund"\t"a dog"\n' * 3)
+    assert textmill.load("a.tsv", pair="de-en")["train"][0] == {"source": "ein Hund", "target": "a dog"}
 
 
 def test_tags_that_train_lacks_are_numbered_after_the_others():

@@ -90,7 +90,7 @@ Examples:
   textmill cat sample --split valid --limit 3
   textmill cat old.txt.gz --encoding latin1 --record paragraph")]
     Cat(Cat),
-    /// Show what is in a store: counts, lengths, labels, unknown words, duplicates and overlap with train
+    /// Show a store's lengths, labels, unknown words, duplicates and overlap with train
     #[command(after_help = "\
 Examples:
   textmill stats store

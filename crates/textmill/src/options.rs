@@ -100,7 +100,7 @@ pub struct Options {
     /// The character between cells, or tab (default: from the file)
     #[cfg_attr(feature = "clap", arg(long, value_name = "C", help_heading = "Reading"))]
     pub delimiter: Option<String>,
-    /// The character around quoted cells, or none (default: " in CSV, none in TSV)
+    /// The character around quoted cells, or none (default: ", in TSV only if it is written with quotes)
     #[cfg_attr(feature = "clap", arg(long, value_name = "C", help_heading = "Reading"))]
     pub quote: Option<String>,
     /// Strip whitespace from the ends of a table's rows and cells
@@ -112,7 +112,7 @@ pub struct Options {
     /// What to do with a line that cannot be read (default: error)
     #[cfg_attr(feature = "clap", arg(long, value_name = "ACTION", help_heading = "Reading"))]
     pub on_invalid: Option<OnInvalid>,
-    /// What a record is in plain text (default: a line, or the file for chars and bytes)
+    /// What a record is in plain text (default: a line, or the file for chars, bytes and subwords)
     #[cfg_attr(feature = "clap", arg(long, value_name = "UNIT", help_heading = "Reading"))]
     pub record: Option<RecordUnit>,
 

@@ -117,11 +117,6 @@ impl<'a> Coder<'a> {
             };
             // Spans use the vocabulary of their context, which all texts of a question share.
             let scanner = &mut scanners[column.vocab.unwrap_or(0)];
-            if let Feed::Words(field) | Feed::Tags(field) = column.feed
-                && let Some(record) = with_empty_item(&block.fields[field])
-            {
-                return Err(fault(record, format!("{} holds an empty string", column.name)));
-            }
             match column.feed {
                 Feed::Text(field) => {
                     let (text, chunk) = (&block.fields[field].items, &block.chunk);
@@ -264,11 +259,6 @@ impl<'a> Coder<'a> {
         }
         Ok(())
     }
-}
-
-/// The first record whose list has an empty item.
-fn with_empty_item(list: &Values) -> Option<usize> {
-    list.items.texts().position(<[u8]>::is_empty).map(|item| list.lists.partition_point(|&end| end <= item))
 }
 
 /// Gives each word's first id its tag, and the other `tokens` none.

@@ -91,7 +91,25 @@ impl Vocabs {
         {
             return Err(Error::argument("--unknown drop would shift tags and answers off their tokens"));
         }
-        Ok(Self { list, rules: VocabRules::new(&job.options, job.spec, task)?, texts })
+        let (vocabs, options) =
+            (Self { list, rules: VocabRules::new(&job.options, job.spec, task)?, texts }, &job.options);
+        let tag_sets = if vocabs.count(Content::Labels) == 0 { vocabs.count(Content::Tags) } else { 0 };
+        if tag_sets > 1 && options.classes.is_some() {
+            return Err(Error::argument(format!(
+                "--classes lists one set of tags, and there are {tag_sets}"
+            ))
+            .with_hint("choose one with --label"));
+        } else if tag_sets > 0 && (options.class_names.is_some() || options.drop_other_labels) {
+            return Err(Error::argument(
+                "--class-names and --drop-other-labels are for a label, not for tags",
+            ));
+        }
+        Ok(vocabs)
+    }
+
+    /// How many of the vocabularies number `content`.
+    pub fn count(&self, content: Content) -> usize {
+        self.list.iter().filter(|(_, own)| *own == content).count()
     }
 
     /// The columns of the split `split`, whose files are `files`. Texts come first.

@@ -47,11 +47,11 @@ impl<'a> Job<'a> {
         VocabRules::new(options, spec, Task::Running)?;
         let of_store = match &vocab {
             VocabSource::Store(corpus) => {
-                Options::from_map(corpus.manifest().options.clone()).ok().and_then(|options| options.record)
+                Options::from_map(corpus.manifest().options.clone()).unwrap_or_default()
             }
-            _ => None,
+            _ => Options::default(),
         };
-        let unit = options.record.or(of_store).unwrap_or(if spec.kind.splits_words() {
+        let unit = options.record.or(of_store.record).unwrap_or(if spec.kind.splits_words() {
             RecordUnit::Line
         } else {
             RecordUnit::File
@@ -78,7 +78,12 @@ impl<'a> Job<'a> {
             target_vocab: None,
             ..shaping(options)
         };
+        // A store that borrows named classes must be able to lend their spelling in turn.
+        let naming =
+            if options.classes.is_none() && of_store.class_names.is_some() { &of_store } else { options };
         let recorded = Options {
+            classes: naming.classes.clone(),
+            class_names: naming.class_names.clone(),
             tokenizer: Some(if matches!(vocab, VocabSource::Bpe) { "bpe" } else { spec.kind.name() }.into()),
             record: Some(unit),
             unknown: Some(spec.unknown),

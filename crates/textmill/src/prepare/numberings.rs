@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::columns::{Content, TEXT, Vocabs};
+use super::columns::{Content, Vocabs};
 use super::job::{Job, VocabSource};
 use super::unknown::{LISTED, listed};
 use crate::read::Dataset;
-use crate::store::{TOKENIZER_FILE, UnknownWord, VocabInfo, vocab_path, write_vocab};
+use crate::store::{ColumnInfo, ColumnKind, TOKENIZER_FILE, UnknownWord, VocabInfo, vocab_path, write_vocab};
 use crate::tokenize::subword::{Subwords, learn_bpe};
 use crate::tokenize::{Learned, NO_TAG, NONE, Numbering, Scanner, Tally, Tokenizer, TokenizerKind, learn};
 use crate::{Error, LabelType, Result, Unknown, Vocab};
@@ -17,7 +17,7 @@ pub(super) fn fixed(vocabs: &Vocabs, dataset: &Dataset, job: &Job) -> Result<Vec
     let fixed = vocabs.list.iter().map(|(name, content)| match content {
         Content::Text => Ok(fixed_text(name, vocabs, dataset, job)?.map(Numbering::Text)),
         Content::Tags => Ok(None),
-        Content::Labels => fixed_labels(name, job),
+        Content::Labels => fixed_labels(name, vocabs, job),
     });
     fixed.collect()
 }
@@ -41,7 +41,7 @@ fn fixed_text(name: &str, vocabs: &Vocabs, dataset: &Dataset, job: &Job) -> Resu
     Ok(Some(Tokenizer { spec: job.spec, vocab, subwords }))
 }
 
-fn fixed_labels(name: &str, job: &Job) -> Result<Option<Numbering>> {
+fn fixed_labels(name: &str, vocabs: &Vocabs, job: &Job) -> Result<Option<Numbering>> {
     let vocab_of = |names: &Vec<String>| names.iter().map(String::as_str).collect::<Vocab>();
     Ok(match (job.options.classes.as_ref().map(vocab_of), job.options.label_type) {
         (Some(spelled), _) => Some(Numbering::Names {
@@ -49,16 +49,26 @@ fn fixed_labels(name: &str, job: &Job) -> Result<Option<Numbering>> {
             spelled,
         }),
         (None, Some(LabelType::Float)) => Some(Numbering::Scores),
-        (None, _) => of_store(name, job)?
+        (None, None) if !columns_of_store(ColumnKind::Score, job).is_empty() => Some(Numbering::Scores),
+        (None, _) => of_store(name, Content::Labels, vocabs, job)?
             .map(|shown| Numbering::Names { spelled: stored_classes(job).unwrap_or(shown.clone()), shown }),
     })
 }
 
-/// The tags or classes called `name` in the store that `--tokenizer` names.
-fn of_store(name: &str, job: &Job) -> Result<Option<Vocab>> {
+/// The columns of one kind in the store that `--tokenizer` names.
+fn columns_of_store<'a>(kind: ColumnKind, job: &'a Job) -> Vec<&'a ColumnInfo> {
+    let VocabSource::Store(corpus) = &job.vocab else { return Vec::new() };
+    corpus.manifest().splits[0].columns.iter().filter(|column| column.kind == kind).collect()
+}
+
+/// That store's tags or classes for the vocabulary `name`: those of that name, or the only ones on either side.
+fn of_store(name: &str, content: Content, vocabs: &Vocabs, job: &Job) -> Result<Option<Vocab>> {
     let VocabSource::Store(corpus) = &job.vocab else { return Ok(None) };
-    let has_them = name != TEXT && corpus.manifest().vocabs.iter().any(|vocab| vocab.name == name);
-    has_them.then(|| corpus.vocab_named(name).cloned()).transpose()
+    let theirs =
+        columns_of_store(if content == Content::Tags { ColumnKind::Tags } else { ColumnKind::Label }, job);
+    let is_only = theirs.len() == 1 && vocabs.count(content) == 1;
+    let same = theirs.iter().filter_map(|column| column.vocab.as_deref()).find(|&own| is_only || own == name);
+    same.map(|name| corpus.vocab_named(name).cloned()).transpose()
 }
 
 /// How the files of that store spelled the classes that it shows by name.
@@ -129,20 +139,24 @@ pub(super) fn settle(
             let numbering = Numbering::of_labels(name, counted(train), job.options.label_type)?;
             check_known(name, &numbering, train).map(|()| numbering)?
         }
-        (None, Content::Tags) => {
-            let is_only = vocabs.list.iter().filter(|(_, content)| *content != Content::Text).count() == 1;
-            let classes = job
-                .options
-                .classes
-                .as_ref()
-                .filter(|_| is_only)
-                .map(|classes| classes.iter().map(String::as_str).collect());
-            Numbering::of_tags(classes.or(of_store(name, job)?).as_ref(), [counted(train), counted(others)])
-        }
+        (None, Content::Tags) => tags(name, vocabs, [counted(train), counted(others)], job)?,
     };
     check_known(&outside, &numbering, others)?;
     let final_ids = train.iter().map(|tally| numbering.final_ids(&tally.tokens)).collect();
     Ok((numbering, final_ids))
+}
+
+/// Numbers the tags that were `found` in train and in the other splits.
+fn tags(name: &str, vocabs: &Vocabs, found: [BTreeSet<&str>; 2], job: &Job) -> Result<Numbering> {
+    let Some(classes) = job.options.classes.as_ref().filter(|_| vocabs.count(Content::Labels) == 0) else {
+        return Ok(Numbering::of_tags(of_store(name, Content::Tags, vocabs, job)?.as_ref(), found));
+    };
+    let known = Vocab::from_iter(classes.iter().map(String::as_str));
+    if let Some(tag) = found.iter().flatten().find(|tag| known.id(tag).is_none()) {
+        return Err(Error::input(format!("{name}: the tag {tag:?} is not one of {}", classes.join(", ")))
+            .with_hint("add it to --classes"));
+    }
+    Ok(Numbering::of_names(known))
 }
 
 /// Fails if `numbering` lacks a token that was counted at `place`.

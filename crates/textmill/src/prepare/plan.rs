@@ -52,8 +52,9 @@ impl Plan {
     pub fn schema_of(&self, parts: &Range<usize>, job: &Job) -> Result<Option<Arc<Schema>>> {
         const MAX_BROKEN: usize = 3;
         let mut errors = Vec::new();
-        for part in self.parts[parts.clone()].iter().filter(|_| self.is_repeatable && parts.len() > 1) {
-            match Blocks::new(&part.inputs, &job.reading, job.context) {
+        let several = self.parts[parts.clone()].iter().filter(|_| self.is_repeatable && parts.len() > 1);
+        for files in several.filter_map(|part| part.inputs.starting_files()) {
+            match Blocks::new(&files, &job.reading, job.context) {
                 Ok(blocks) if blocks.has_content() => return Ok(Some(blocks.schema())),
                 Ok(_) => {}
                 Err(error) if error.kind() == ErrorKind::Input && errors.len() < MAX_BROKEN => {

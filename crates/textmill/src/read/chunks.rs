@@ -272,8 +272,9 @@ pub(super) fn refuse_bare_carriage_returns(bytes: &[u8], name: &str) -> Result<(
 }
 
 fn only_carriage_returns(name: &str) -> Error {
-    Error::input(format!("{name} has carriage returns (CR) but no line feed (LF)"))
-        .with_hint(r"lines end at LF or CRLF: convert it with `tr '\r' '\n'`, or pass --record file")
+    Error::input(format!("{name} has carriage returns (CR) but no line feed (LF)")).with_hint(
+        r"lines end at LF or CRLF: convert it with `tr '\r' '\n'`, or for plain text pass --record file",
+    )
 }
 
 /// Text may hold the odd NUL. Many of them mean a binary file, or UTF-16 that would pass for UTF-8.

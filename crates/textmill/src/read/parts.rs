@@ -22,6 +22,7 @@ const WINDOWS: [u64; 2] = [1 << 14, 1 << 20];
 /// Where a part lies in the file that it is cut from.
 #[derive(Clone)]
 pub(super) struct Stretch {
+    file: Input,
     /// All of the file before it.
     before: Input,
     /// The number of its first line, once that has been needed.
@@ -105,6 +106,7 @@ impl SplitInputs {
             let mut own = input.part(start..end, context)?;
             own.is_decoded |= start > 0;
             let stretch = Stretch {
+                file: input.clone(),
                 before: input.part(0..start, context)?,
                 line: (start == 0).then_some(1),
                 continues,
@@ -114,6 +116,16 @@ impl SplitInputs {
             Ok(Self { inputs: vec![own], stretch: Some(stretch), ..self.clone() })
         });
         stretches.collect()
+    }
+
+    /// The whole files that start in this part, if any do. Their first records may reach beyond a small part.
+    pub fn starting_files(&self) -> Option<Self> {
+        let Some(stretch) = &self.stretch else { return Some(self.clone()) };
+        (stretch.before.size() == Some(0)).then(|| Self {
+            inputs: vec![stretch.file.clone()],
+            stretch: None,
+            ..self.clone()
+        })
     }
 
     /// This part with its lines numbered as in its file, unless they are already. It reads all that is before it.

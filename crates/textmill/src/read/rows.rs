@@ -111,6 +111,11 @@ impl Rows<'_> {
         for (index, field) in schema.fields.iter().enumerate() {
             match field.role {
                 Role::Label if !self.check_label(index)? => return Ok(Some("other_label")),
+                Role::Tokens | Role::Tags
+                    if self.reading.roles_only && self.fields[index].texts(record).any(<[u8]>::is_empty) =>
+                {
+                    return Err(Fault::new(format_args!("{} holds an empty string", field.name)));
+                }
                 Role::Tags => self.check_tags(index)?,
                 Role::Answers => self.check_answers(index)?,
                 _ => {}

@@ -11,7 +11,7 @@ use crate::read::{Blocks, Dataset, Located, Reading, Source, find_split};
 use crate::{Context, Error, Options, Result};
 
 /// Raise this when the same input and options come to give other records.
-const READER_VERSION: u32 = 1;
+const READER_VERSION: u32 = 2;
 const NAMES: &str = "splits.json";
 
 /// Finds the splits of `sources`. Only the reading options, and `threads`, have an effect.

@@ -54,6 +54,14 @@ impl Numbering {
     pub fn of_labels(name: &str, labels: BTreeSet<&str>, label_type: Option<LabelType>) -> Result<Self> {
         let fraction =
             labels.iter().find(|label| label.contains(['.', 'e', 'E']) && as_number(label).is_some());
+        let is_number = |label: &&str| as_number(&label.replacen(',', ".", 1)).is_some();
+        let with_comma = labels.iter().find(|label| label.contains(',') && label_type.is_none());
+        if let Some(label) = with_comma.filter(|_| labels.iter().all(is_number)) {
+            return Err(Error::input(format!(
+                "{name} holds {label:?}, which may be a score with a decimal comma"
+            ))
+            .with_hint("write scores with a point, or pass --label-type text for classes"));
+        }
         let word = labels.iter().find(|label| as_number(label).is_none());
         match (fraction.filter(|_| label_type.is_none()), word) {
             (Some(_), None) => Ok(Self::Scores),
@@ -143,7 +151,7 @@ impl Numbering {
                 let known =
                     Vec::from_iter(spelled.tokens().take(10).chain((spelled.len() > 10).then_some("…")));
                 Error::input(format!("{place}: the label {token:?} is none of train's: {}", known.join(", ")))
-                    .with_hint("mend the label, or list all the classes with --classes")
+                    .with_hint("mend the label, or list all the classes with --classes, also those that train lost to --valid-fraction or to dropping")
             }
             Self::Scores => {
                 Error::input(format!("{place}: the score {token:?} is not a number that fits 32 bits"))
