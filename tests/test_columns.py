@@ -106,7 +106,7 @@ def test_a_score_too_large_to_keep_is_refused(split, label_type):
 
 
 def test_decimal_commas_are_not_taken_for_classes():
-    with pytest.raises(textmill.InputError, match='"0,25".* decimal comma'):
+    with pytest.raises(textmill.InputError, match=r'"0,25".* decimal comma'):
         textmill.prepare(labelled(["0,25", "3"]))
     assert list(textmill.prepare(labelled(["0,25", "3"]), label_type="text").vocabs["label"]) == ["0,25", "3"]
 

@@ -89,7 +89,7 @@ impl Stamps {
     pub fn wait_until_settled(&self) -> bool {
         const FINE_TICK: Duration = Duration::from_millis(16);
         let tick_end = |changed: Duration| {
-            changed.saturating_add(if changed.subsec_millis() == 0 { COARSE_TICK } else { FINE_TICK })
+            changed.saturating_add(if changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK })
         };
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let wait = self

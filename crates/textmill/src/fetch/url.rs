@@ -17,7 +17,8 @@ pub(crate) fn is_address(name: &str) -> bool {
 pub(super) fn parse(url: &str) -> Option<Uri> {
     let uri: Uri = utf8_percent_encode(url.trim(), UNSAFE).to_string().parse().ok()?;
     // A password with a slash in it reads as a port.
-    let has_valid_port = uri.port_u16().is_some() || Some(host_and_port(&uri)) == uri.host();
+    let port = host_and_port(&uri).strip_prefix(uri.host()?)?;
+    let has_valid_port = port.is_empty() || port.strip_prefix(':')?.parse::<u16>().is_ok();
     (matches!(uri.scheme_str(), Some("http" | "https")) && has_valid_port).then_some(uri)
 }
 
@@ -82,4 +83,12 @@ pub(super) fn join(url: &str, link: &str) -> String {
 pub(super) fn on_mirror(mirror: &str, name: &str) -> String {
     let (folder, query) = mirror.split_at(mirror.find('?').unwrap_or(mirror.len()));
     format!("{}/{}{query}", folder.trim_end_matches('/'), utf8_percent_encode(name, UNSAFE_IN_NAME))
+}
+
+#[test]
+fn a_password_is_never_shown_as_a_host_or_a_port() {
+    for password in ["hunter2/x", "hunter2#x", "hunter2[a]:2#x"] {
+        assert_eq!(redacted(&format!("https://me:{password}@host/a")), "the address");
+    }
+    assert_eq!(redacted("https://me:hunter2@[::1]:80/a"), "https://[::1]:80/a");
 }
