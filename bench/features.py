@@ -38,7 +38,7 @@ from subwords import tokenizer_file
 RUST = CLI.parent / "examples" / "feature"
 PYTHON = [sys.executable, "-W", "ignore", ROOT / "bench" / "features_python.py"]
 STORES = WORK / "feature-stores"
-# A job is run up to three times, while they fit in this many seconds.
+# A job is run three times, or twice if it takes longer than this many seconds.
 PATIENCE = 0.25
 # What the interfaces are compared by, as the command line names it.
 PRINTED = {"prepare": "fingerprint", "stats": "signature"}
@@ -119,6 +119,8 @@ def flags(options: Options) -> list[str]:
 def tokenizing(tokenizer: str) -> Options:
     if tokenizer in MODELS:
         return {"tokenizer": str(tokenizer_file(tokenizer)), "no_bos": True, "no_eos": True}
+    if tokenizer == "bytes by line":
+        return {"tokenizer": "bytes", "record": "line"}
     return {"tokenizer": tokenizer} | ({"vocab_size": 16_000} if tokenizer == "bpe" else {})
 
 
@@ -165,8 +167,7 @@ def timed(job: Job, name: str) -> dict[str, Timing]:
     timings, results = {}, set()
     for interface, command in job.commands().items():
         first = measure(command, 1, job.before)
-        more = min(2, int(PATIENCE / first.seconds) - 1)
-        best = measure(command, more, job.before) if more > 0 else first
+        best = measure(command, 2 if first.seconds < PATIENCE else 1, job.before)
         timings[interface] = min(first, best, key=lambda timing: timing.seconds)
         results.add(job.result(interface, first))
     require(len(results) == 1, f"the interfaces differ on {name}: {results}")
@@ -202,11 +203,12 @@ if __name__ == "__main__":
     shutil.rmtree(STORES, ignore_errors=True)
     STORES.mkdir(parents=True)
 
-    plain = ["words", "basic-english", "chars", "bytes"]
+    plain = ["words", "basic-english", "chars", "bytes", "bytes by line"]
     table("Prepare", [*plain, "bpe", *MODELS, "words, repeated"], TEXTS, preparing)
     table("Format", FORMATS, ["prepare", "cat", "load"], reading)
     table("Records", ["cat", "load"], TEXTS, lambda verb, text: Job(verb, TEXTS[text]()))
-    table("Store", ["open", "verify", "stats", "stats, bytes", "stats, GPT-2"], STORED, using)
+    stats = [f"stats, {tokenizer}" for tokenizer in ("words", "bytes", "bytes by line", "GPT-2")]
+    table("Store", ["open", "verify", *stats], STORED, using)
     coding = [f"{verb}, {tokenizer}" for verb in ("encode", "decode") for tokenizer in ("words", *MODELS)]
     table("Text and ids", coding, STORED[:4], using)
     table("Batcher", ["windows", "bptt", "eval_windows", "padded", "packed", "mix"], STORED, using)
