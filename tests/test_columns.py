@@ -119,6 +119,20 @@ def test_a_store_lends_its_classes_whatever_the_label_is_called_and_so_does_its_
         assert (corpus["train"][0]["label"], list(corpus.vocabs["label"])) == (1, ["bad", "good"])
 
 
+def test_a_store_lends_no_classes_that_it_did_not_use():
+    named = textmill.prepare(labelled([0, 1]), classes="1,0", class_names="pos,neg")
+    corpus = textmill.prepare(["a b"], tokenizer=named)
+    for _ in range(2):
+        corpus = textmill.prepare(labelled([0, 1]), tokenizer=corpus)
+        assert [record["label"] for record in corpus["train"]] == [0, 1]
+
+
+def test_a_blank_first_file_does_not_decide_the_fields():
+    Path("a.jsonl").write_text("\n")
+    Path("b.jsonl").write_text('{"text": "a", "label": "x"}\n')
+    assert textmill.prepare("a.jsonl", "b.jsonl") == textmill.prepare("b.jsonl")
+
+
 def test_a_store_of_scores_makes_scores_of_whole_numbers():
     corpus = textmill.prepare(test=labelled([3, 5]), tokenizer=textmill.prepare(labelled([1.5, 4])))
     assert [record["label"] for record in corpus["test"]] == [3.0, 5.0]
@@ -157,13 +171,17 @@ def test_classes_order_and_bound_one_set_of_tags():
         textmill.prepare([TAGGED[0] | {"pos": ["N", "N"]}], classes="O,B")
 
 
-def test_a_record_with_an_empty_token_can_be_skipped():
-    train = textmill.prepare([{"tokens": ["a", ""], "tags": ["O", "O"]}, *TAGGED], on_invalid="skip")["train"]
-    assert (len(train), train.dropped) == (2, {"invalid": 1})
+@pytest.mark.parametrize("broken", [{"tokens": ["a", ""]}, {"tags": [None, "O"]}])
+def test_a_record_with_an_empty_token_or_tag_is_refused_or_skipped(broken):
+    records = [*TAGGED, TAGGED[0] | broken]
+    with pytest.raises(textmill.InputError, match="line 3"):
+        textmill.prepare(records)
+    train = textmill.prepare(records, on_invalid="skip")["train"]
+    assert (column(train, "tags"), train.dropped) == ([[1, 0], []], {"invalid": 1})
 
 
 def test_quotes_around_every_side_of_a_pair_are_no_text():
-    Path("a.tsv").write_text('"ein Hund"\t"a dog"\n' * 3)
+    Path("a.tsv").write_text('"ein Hund"\t"a dog"\n')
     assert textmill.load("a.tsv", pair="de-en")["train"][0] == {"source": "ein Hund", "target": "a dog"}
 
 

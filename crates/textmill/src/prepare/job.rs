@@ -78,12 +78,7 @@ impl<'a> Job<'a> {
             target_vocab: None,
             ..shaping(options)
         };
-        // A store that borrows named classes must be able to lend their spelling in turn.
-        let naming =
-            if options.classes.is_none() && of_store.class_names.is_some() { &of_store } else { options };
         let recorded = Options {
-            classes: naming.classes.clone(),
-            class_names: naming.class_names.clone(),
             tokenizer: Some(if matches!(vocab, VocabSource::Bpe) { "bpe" } else { spec.kind.name() }.into()),
             record: Some(unit),
             unknown: Some(spec.unknown),

@@ -7,7 +7,9 @@ use super::columns::{Content, Vocabs};
 use super::job::{Job, VocabSource};
 use super::unknown::{LISTED, listed};
 use crate::read::Dataset;
-use crate::store::{ColumnInfo, ColumnKind, TOKENIZER_FILE, UnknownWord, VocabInfo, vocab_path, write_vocab};
+use crate::store::{
+    ColumnInfo, ColumnKind, Manifest, TOKENIZER_FILE, UnknownWord, VocabInfo, vocab_path, write_vocab,
+};
 use crate::tokenize::subword::{Subwords, learn_bpe};
 use crate::tokenize::{Learned, NO_TAG, NONE, Numbering, Scanner, Tally, Tokenizer, TokenizerKind, learn};
 use crate::{Error, LabelType, Result, Unknown, Vocab};
@@ -74,7 +76,11 @@ fn of_store(name: &str, content: Content, vocabs: &Vocabs, job: &Job) -> Result<
 /// How the files of that store spelled the classes that it shows by name.
 fn stored_classes(job: &Job) -> Option<Vocab> {
     let VocabSource::Store(corpus) = &job.vocab else { return None };
-    corpus.manifest().options.get("classes")?.as_array()?.iter().map(|class| class.as_str()).collect()
+    let Manifest { notes, options, .. } = corpus.manifest();
+    if let Some(classes) = &notes.classes {
+        return Some(classes.iter().map(String::as_str).collect());
+    }
+    options.get("classes")?.as_array()?.iter().map(|class| class.as_str()).collect()
 }
 
 /// A scanner for each vocabulary, for about `text_len` bytes.

@@ -87,7 +87,7 @@ fn is_quoted(head: &[u8], has_header: bool) -> bool {
     is_whole
         && cells().all(is_tidy)
         && (has_header && rows[0].cells.iter().all(|cell| cell.is_quoted)
-            || rows.len() > 2 && cells().all(|cell| cell.is_quoted)
+            || cells().all(|cell| cell.is_quoted)
             || cells().any(|cell| text(cell).contains(&b'"'))
             || usual_width(&rows).1 > usual_width(&sample(head, plain).0).1)
 }

@@ -12,10 +12,11 @@ use crate::{OnInvalid, Result};
 pub(super) fn open(chunks: &mut Chunks, reading: &Reading) -> Result<Option<(Cuts, Parser, Vec<Field>)>> {
     let (cuts, mut survey) = (Cuts::at(after_last_line), Survey::new(reading));
     let head = chunks.head(&cuts)?;
-    if head.is_empty() {
+    let has_records = !is_blank(head);
+    lines(head).for_each(|line| _ = survey.add(&mut Scan::new(line)));
+    if !has_records && chunks.require_empty().is_ok() {
         return Ok(None);
     }
-    lines(head).for_each(|line| _ = survey.add(&mut Scan::new(line)));
     Ok(Some((cuts, Parser::Jsonl, survey.fields(chunks, reading))))
 }
 

@@ -18,7 +18,8 @@ enum Shape {
 }
 
 impl Shape {
-    fn of(json: &mut Scan) -> Parsed<Self> {
+    /// With `skips_nulls`, a null in a list leaves its kind to the other items.
+    fn of(json: &mut Scan, skips_nulls: bool) -> Parsed<Self> {
         let (first, start) = (json.peek(), json.at);
         json.skip()?;
         let mut value = Scan::new(&json.bytes[start..json.at]);
@@ -28,8 +29,14 @@ impl Shape {
             b'[' => {
                 let mut shape = Self::EmptyList;
                 value.array(|item| {
-                    let of_item =
-                        if item.peek() == b'[' { item.skip().map(|()| Self::Null) } else { Self::of(item) };
+                    if skips_nulls && item.peek() == b'n' {
+                        return item.skip();
+                    }
+                    let of_item = if item.peek() == b'[' {
+                        item.skip().map(|()| Self::Null)
+                    } else {
+                        Self::of(item, false)
+                    };
                     shape = shape.and(Self::Is(match of_item? {
                         Self::Is(Kind::Text) => Kind::TextList,
                         Self::Is(Kind::Integer) => Kind::IntegerList,
@@ -75,6 +82,8 @@ pub(super) struct Survey {
     /// Names such as `translation.de`, which reach into an object.
     paths: Vec<String>,
     shapes: Vec<(String, Shape)>,
+    /// Then a null tag is a fault of its record, and must not make all the tags a field that is left out.
+    roles_only: bool,
 }
 
 impl Survey {
@@ -82,7 +91,7 @@ impl Survey {
         let mut paths = Vec::from_iter(reading.options.field.iter().chain(&reading.options.label).cloned());
         paths.push("answers.text".into());
         paths.extend(reading.pair.as_ref().map(|_| "translation.".into()));
-        Self { paths, shapes: Vec::new() }
+        Self { paths, shapes: Vec::new(), roles_only: reading.roles_only }
     }
 
     /// Notes the fields of the object that is next, unless it is broken.
@@ -98,7 +107,7 @@ impl Survey {
             if json.peek() == b'{' && self.paths.iter().any(|path| lies_in(path, name.as_bytes())) {
                 return self.add_members(json, &format!("{name}."));
             }
-            let shape = Shape::of(json)?;
+            let shape = Shape::of(json, self.roles_only)?;
             match self.shapes.iter().position(|(known, _)| *known == name) {
                 Some(index) => self.shapes[index].1 = self.shapes[index].1.and(shape),
                 None if self.shapes.len() < MAX_FIELDS || self.paths.contains(&name) => {

@@ -20,6 +20,9 @@ pub struct Notes {
     /// Where the vocabulary came from, unless the options say: a word `list`, or another `store`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vocab: Option<String>,
+    /// How files spell the classes, if those were borrowed from a store that shows them by other names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub classes: Option<Vec<String>>,
     /// By split, the commonest words outside the vocabulary.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unknown: BTreeMap<String, UnknownWords>,

@@ -151,7 +151,7 @@ impl Numbering {
                 let known =
                     Vec::from_iter(spelled.tokens().take(10).chain((spelled.len() > 10).then_some("…")));
                 Error::input(format!("{place}: the label {token:?} is none of train's: {}", known.join(", ")))
-                    .with_hint("mend the label, or list all the classes with --classes, also those that train lost to --valid-fraction or to dropping")
+                    .with_hint("mend the label, or list all the classes with --classes: train may have lost it to --valid-fraction or dropping, or --tokenizer may lend others")
             }
             Self::Scores => {
                 Error::input(format!("{place}: the score {token:?} is not a number that fits 32 bits"))

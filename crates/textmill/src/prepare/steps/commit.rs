@@ -12,6 +12,7 @@ use crate::prepare::work::link;
 use crate::store::{
     ColumnInfo, ColumnKind, InputInfo, Manifest, Notes, SplitInfo, UnknownWords, shard_paths, write_manifest,
 };
+use crate::tokenize::Numbering;
 use crate::{Error, Result};
 
 use super::{Merged, Steps};
@@ -104,6 +105,12 @@ impl Steps<'_> {
             });
         }
         let job = self.passes.job;
+        if let Some(Some(Numbering::Names { spelled, shown })) = self.fixed.last()
+            && job.options.classes.is_none()
+            && spelled.tokens().ne(shown.tokens())
+        {
+            notes.classes = Some(spelled.tokens().map(String::from).collect());
+        }
         let manifest = Manifest::new(job.recorded_options.clone(), job.spec, vocabs, splits, notes);
         let of_vocabs = self.work.path(&self.vocabs_name);
         manifest
