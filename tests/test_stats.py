@@ -200,3 +200,12 @@ def test_damage_and_replacement_are_errors():
     np.load("store/train/text-00000.ids.npy", mmap_mode="r+")[0] = 60_000
     with pytest.raises(textmill.StoreError, match="text of train holds the id 60000"):
         textmill.open("store").stats()
+
+
+def test_a_vocabulary_cannot_claim_more_tokens_than_its_file_has_bytes():
+    textmill.prepare([{"text": "a", "label": "x"}], out="store")
+    manifest = json.loads(Path("store/manifest.json").read_text())
+    manifest["vocabs"][1]["size"] = 2**46
+    Path("store/manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(textmill.StoreError, match="do not agree"):
+        textmill.open("store")

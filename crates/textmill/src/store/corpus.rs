@@ -67,6 +67,8 @@ impl Corpus {
             && self.0.subwords.is_some() == (manifest.tokenizer.kind == TokenizerKind::Subword)
             && self.splits().all(is_sound)
             && manifest.vocabs.iter().all(|vocab| vocab.markers.iter().all(|&id| (id as usize) < vocab.size))
+            // Tables are sized by it before the vocabulary is parsed.
+            && manifest.vocabs.iter().all(|vocab| vocab.size as u64 <= vocab.checksum.bytes)
             && manifest.fingerprint == manifest.expected_fingerprint()
     }
 
