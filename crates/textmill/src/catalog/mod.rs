@@ -101,7 +101,7 @@ pub fn find(name: &str) -> Option<Recipe> {
 }
 
 /// The catalog name that `name` is most likely a slip for, if any is close.
-pub(crate) fn nearest(name: &str) -> Option<&'static str> {
+pub fn nearest(name: &str) -> Option<&'static str> {
     let name = fold(name);
     let likeness = |spelling: String| {
         let is_part = name.len() >= 4 && spelling.contains(&name);

@@ -90,8 +90,12 @@ pub struct Split {
 }
 
 impl Recipe {
-    /// Reads and checks a user's recipe, in the variant that is `chosen`, or that is the `pair`. Its relative paths
-    /// are taken from the folder that it lies in.
+    /// Reads and checks a user's recipe. Its relative paths are taken from the folder that it lies in.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read(path.as_ref(), None, None)
+    }
+
+    /// As [`Self::from_file`], in the variant that is `chosen`, or that is the `pair`.
     pub(crate) fn read(path: &Path, chosen: Option<&str>, pair: Option<&str>) -> Result<Self> {
         let invalid = |cause: String| {
             Error::input(format!("{} is not a valid recipe: {cause}", path.display()))

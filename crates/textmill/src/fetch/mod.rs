@@ -72,7 +72,7 @@ pub fn obtain(recipe: &Recipe, context: &Context) -> Result<Obtained> {
 }
 
 /// As [`obtain`], for one split alone.
-pub(crate) fn obtain_split(recipe: &Recipe, split: &str, context: &Context) -> Result<Obtained> {
+pub fn obtain_split(recipe: &Recipe, split: &str, context: &Context) -> Result<Obtained> {
     gather(recipe, std::slice::from_ref(recipe.split(split)?), [].into_iter(), context)
 }
 

@@ -44,7 +44,7 @@ impl Home {
     }
 
     fn recipe(&self, text: &str) -> Recipe {
-        Recipe::read(&self.write("recipe.toml", text), None, None).unwrap()
+        Recipe::from_file(self.write("recipe.toml", text)).unwrap()
     }
 
     /// A recipe of one file, which holds [`text`].
