@@ -146,7 +146,7 @@ def test_a_table_has_at_most_10000_names():
     assert pa.table(load("a.jsonl", json.dumps(keyed(10_000)).encode())).shape == (1, 10_000)
     records = load("b.jsonl", json.dumps(keyed(10_001)).encode())
     assert (len(records.fields), records[0]) == (10_000, keyed(10_001))
-    with pytest.raises(textmill.InputError, match="keys"):
+    with pytest.raises(textmill.InputError, match="keys for a table: over 10,000"):
         pa.table(records)
 
 
@@ -198,7 +198,7 @@ def test_at_most_10_redirects_are_followed(served, monkeypatch):
     monkeypatch.setattr(http.server.SimpleHTTPRequestHandler, "do_GET", count_down)
     monkeypatch.delenv("TEXTMILL_OFFLINE")
     assert list(textmill.load(f"{served}/10/a.txt")["train"]) == [{"text": "a"}]
-    with pytest.raises(textmill.DownloadError, match="redirects"):
+    with pytest.raises(textmill.DownloadError, match="redirects: over 10"):
         textmill.load(f"{served}/11/a.txt")["train"]
 
 
@@ -223,11 +223,13 @@ def test_a_subword_tokenizer_has_at_most_4194304_tokens():
 def test_a_tokenizer_or_a_manifest_that_is_too_large_is_not_read():
     Path("a.json").touch()
     os.truncate("a.json", (256 << 20) + 1)
-    with pytest.raises(textmill.InputError, match=r"too large|over 256 MiB"):
+    with pytest.raises(textmill.InputError, match="over 256 MiB"):
         textmill.prepare(["a b"], tokenizer="a.json")
     textmill.prepare(["a b"], out="store")
     os.truncate("store/manifest.json", (512 << 20) + 1)
-    with pytest.raises(textmill.StoreError, match="not a textmill store"):
+    with pytest.raises(
+        textmill.StoreError, match=r"not a textmill store: its manifest\.json is over 512 MiB"
+    ):
         textmill.open("store")
 
 

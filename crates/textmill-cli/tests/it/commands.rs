@@ -158,8 +158,7 @@ fn a_closed_pipe_is_a_quiet_success() {
     }
     let help = sandbox.ok("textmill --help");
     let commands = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
-    // A long description goes on in a line of its own.
-    for command in commands.map(|line| line[2..].split(' ').next().unwrap()) {
+    for command in commands.map(|line| line.split_whitespace().next().unwrap()) {
         assert!(calls.iter().any(|call| call.starts_with(command)), "{command} was not tried");
     }
 }

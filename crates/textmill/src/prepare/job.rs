@@ -47,11 +47,11 @@ impl<'a> Job<'a> {
         VocabRules::new(options, spec, Task::Running)?;
         let of_store = match &vocab {
             VocabSource::Store(corpus) => {
-                Options::from_map(corpus.manifest().options.clone()).unwrap_or_default()
+                Options::from_map(corpus.manifest().options.clone()).ok().and_then(|options| options.record)
             }
-            _ => Options::default(),
+            _ => None,
         };
-        let unit = options.record.or(of_store.record).unwrap_or(if spec.kind.splits_words() {
+        let unit = options.record.or(of_store).unwrap_or(if spec.kind.splits_words() {
             RecordUnit::Line
         } else {
             RecordUnit::File

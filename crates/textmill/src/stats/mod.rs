@@ -31,9 +31,9 @@ pub use self::lengths::Lengths;
 use self::repeats::Repeats;
 pub use self::samples::Sample;
 use self::scan::{Counted, Scan};
-use crate::parallel::in_pool;
+use crate::parallel::{in_pool, thread_count};
 use crate::store::{ColumnKind, UnknownWord};
-use crate::{Context, Corpus, Options, Result, Split, Unknown};
+use crate::{Context, Corpus, Result, Split, Unknown};
 
 /// Things by name, in the store's order. In JSON they are an object.
 pub type Named<T> = Vec<(String, T)>;
@@ -113,7 +113,7 @@ pub struct SplitStats {
 impl Corpus {
     /// Reads the store once, on all cores. Memory grows with the vocabulary, and not with the text.
     pub fn stats(&self, context: &Context) -> Result<Stats> {
-        let threads = Options::default().thread_count();
+        let threads = thread_count(None);
         let records = self.splits().map(|split| split.len()).sum();
         let (scan, repeats) = (Scan::new(self, threads, context), Repeats::new(records, context));
         // A large vocabulary takes as long to parse as its ids do to count.

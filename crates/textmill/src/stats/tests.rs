@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::Options;
 use crate::Source;
 
 type Record = [Vec<String>; 2];
